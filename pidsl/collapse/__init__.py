@@ -1,0 +1,1 @@
+"""Find the dimensionless groups that explain a table, and their law."""

@@ -1,0 +1,1 @@
+"""Files and arrays to SI values, bound to the model's names."""

@@ -1,0 +1,1 @@
+"""Find the equation that fields obey."""

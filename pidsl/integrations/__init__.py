@@ -1,0 +1,1 @@
+"""pidsl inside PySINDy, scikit-learn, IPython and Pygments."""

@@ -1,0 +1,177 @@
+"""Build a model from its text, gathering every mistake on the way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from lark import Tree
+
+from pidsl.language import questions
+from pidsl.language.checker import Checker, UndeclaredError
+from pidsl.language.declarations import declare, declared_names
+from pidsl.language.sources import source
+from pidsl.language.statements import Statement, split
+from pidsl.model import limits
+from pidsl.model.errors import PidslError, Problem, located
+from pidsl.model.expression import Node, name
+from pidsl.model.model import Model
+from pidsl.model.quantity import Quantity, Role
+from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
+from pidsl.model.text import decode
+
+
+def read_model(path: Path) -> Model:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.MODEL_BYTES + 1)
+    except OSError as error:
+        raise PidslError(f"cannot read {path}: {error.strerror}") from None
+    _check_size(len(content), str(path))
+    return build_model(decode(content, str(path)), str(path), path.resolve().parent)
+
+
+def build_model(text: str, file: str = "<model>", folder: Path = Path()) -> Model:
+    _check_size(len(text), file)
+    builder = _Builder()
+    for statement in split(text, file):
+        builder.parse(statement)
+    model = builder.define(builder.declare())
+    model = replace(builder.ask(model), text=text, file=file, folder=folder)
+    if builder.problems:
+        raise PidslError.of(builder.problems)
+    return model
+
+
+def _check_size(size: int, file: str) -> None:
+    if size > limits.MODEL_BYTES:
+        hint = "data belongs in a file that a `data` line names"
+        raise PidslError(f"{file}: a model may have at most {limits.MODEL_BYTES} bytes", hint=hint)
+
+
+class _Builder:
+    """Statements may stand in any order, so each kind has a pass of its own."""
+
+    def __init__(self) -> None:
+        self.parsed: list[tuple[Statement, Any]] = []
+        self.problems: list[Problem] = []
+        self.broken: set[str] = set()  # names whose own line is wrong: their uses are not blamed
+
+    @contextmanager
+    def gathering(self, statement: Statement, names: Any = ()) -> Iterator[None]:
+        try:
+            with located(statement.span()):
+                yield
+        except PidslError as error:
+            if not (isinstance(error, UndeclaredError) and error.name in self.broken):
+                self.problems += error.problems
+            self.broken |= set(names)
+            if len(self.problems) > 200:
+                raise PidslError.of(self.problems) from None
+
+    def each(self, *kinds: str) -> list[tuple[Statement, Any]]:
+        return [(statement, tree) for statement, tree in self.parsed if tree.data in kinds]
+
+    def parse(self, statement: Statement) -> None:
+        with self.gathering(statement, statement.subjects()):
+            self.parsed.append((statement, statement.parse()))
+
+    def declare(self) -> Model:
+        lines = self.each("declaration")
+        spaces = (tree for _, tree in lines if tree.children[0] == Role.SPACE)
+        space = tuple(dict.fromkeys(n for tree in spaces for n in declared_names(tree)))
+        quantities: dict[str, Quantity] = {}
+        for statement, tree in lines:
+            with self.gathering(statement, declared_names(tree)):
+                if len(space) > 3 and tree.children[0] == Role.SPACE:
+                    raise PidslError("space has at most three axes")
+                for quantity in declare(statement, tree, space[:3]):
+                    _check_new(quantity, quantities)
+                    quantities[quantity.name] = quantity
+        model = Model(quantities, bool(self.each("unknown_any")))
+        if model.space != space:
+            raise PidslError.of(self.problems)  # without its axes, nothing else can be checked
+        return model
+
+    def define(self, model: Model) -> Model:
+        written: dict[str, tuple[Statement, Node]] = {}
+        for statement, tree in self.each("let"):
+            token, right = tree.children
+            with self.gathering(statement, [str(token)]):
+                if token in model.quantities or token in model.owners or token in written:
+                    raise PidslError(f"{token} is declared twice", statement.span(token))
+                written[str(token)] = statement, statement.node(right)
+        needs = {key: set(node.names()) & written.keys() for key, (_, node) in written.items()}
+        try:
+            order = list(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            cycle = error.args[1]
+            cause = f"{cycle[0]} is defined by itself: {' -> '.join(cycle[:10])}"
+            self.problems.append(Problem(cause, written[cycle[0]][0].span()))
+            raise PidslError.of(self.problems) from None
+        lets: dict[str, Expression] = {}
+        model = replace(model, lets=lets)
+        for key in order:
+            statement, node = written[key]
+            with self.gathering(statement, [key]):
+                if len(lets) >= limits.QUANTITIES:
+                    raise PidslError(f"a model may have at most {limits.QUANTITIES} let lines")
+                lets[key] = Checker(model).expression(node)
+        return model
+
+    def ask(self, model: Model) -> Model:
+        found: list[Any] = []
+        for statement, tree in self.each("given", "data", "collapse", "discover"):
+            with self.gathering(statement):
+                found.append(_question(statement, tree, model))
+        return replace(
+            model,
+            givens=tuple(item for item in found if isinstance(item, Given)),
+            sources=tuple(item for item in found if isinstance(item, Source)),
+            tasks=tuple(item for item in found if isinstance(item, Collapse | Discover)),
+        )
+
+
+def _check_new(new: Quantity, quantities: dict[str, Quantity]) -> None:
+    if len(quantities) >= limits.QUANTITIES:
+        raise PidslError(f"a model may have at most {limits.QUANTITIES} quantities", new.span)
+    for old in quantities.values():
+        line = old.span.line if old.span else 0
+        if shared := {new.name, *new.components} & {old.name, *old.components}:
+            raise PidslError(f"{min(shared)} is declared twice, first on line {line}", new.span)
+        if new.role == old.role == Role.TIME:
+            raise PidslError(f"there is one time axis, and it is {old.name}", new.span)
+        if new.role == old.role == Role.SPACE and new.dimension != old.dimension:
+            raise PidslError(f"{new.name} must have the dimension of {old.name}", new.span)
+
+
+def _question(statement: Statement, tree: Any, model: Model) -> Any:
+    if tree.data == "data":
+        return source(statement, tree, model)
+    *parts, last = tree.children
+    options, span = _options(statement, last), statement.span()
+    if tree.data == "collapse":
+        targets = [statement.node(target) for target in parts[0].children]
+        tokens = parts[1].children if parts[1] else []
+        inputs = [replace(name(str(token)), span=statement.span(token)) for token in tokens]
+        return questions.collapse(model, targets, inputs, options, span)
+    nodes = [statement.node(part) for part in parts]
+    if tree.data == "given":
+        return questions.given(model, nodes[0], nodes[1], options, span)
+    return questions.discover(model, nodes[0], options, span)
+
+
+def _options(statement: Statement, tree: Tree | None) -> dict[str, Node]:
+    options: dict[str, Node] = {}
+    option: Any
+    for option in tree.children if tree else ():
+        key, value, end = option.children
+        if key in options:
+            raise PidslError(f"{key} is given twice", statement.span(key))
+        node = statement.node(value)
+        if end:
+            node = Node("..", (node, statement.node(end)))
+        options[str(key)] = replace(node, span=statement.span(option))
+    return options

@@ -1,0 +1,134 @@
+"""Turn `space`, `time`, `field`, `param`, `const` and `unknown` lines into quantities."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+from lark import Tree
+
+from pidsl.language.checker import Checker
+from pidsl.language.statements import Statement
+from pidsl.model.errors import PidslError, Span, located, suggest
+from pidsl.model.expression import Node
+from pidsl.model.model import Model
+from pidsl.model.numeric import evaluate
+from pidsl.model.quantity import Direction, Quantity, Role
+from pidsl.model.units import declared_unit
+
+
+def declared_names(tree: Tree) -> Iterator[str]:
+    """Every name that a declaration mentions before its unit."""
+    for declarator in tree.find_data("declarator"):
+        yield from map(str, declarator.scan_values(lambda token: token and token.type == "NAME"))
+
+
+def declare(statement: Statement, tree: Tree, space: tuple[str, ...]) -> list[Quantity]:
+    role = Role(tree.children[0])
+    parts: list[Any] = tree.children[1:]
+    [bracket] = [part for part in parts if not isinstance(part, Tree)]
+    traits = _traits(statement, parts[parts.index(bracket) + 1 :], role)
+    with located(statement.span(bracket)):
+        temperature = str(traits["temperature"]) if "temperature" in traits else None
+        unit = declared_unit(bracket[1:-1].strip(), temperature)
+    declarators = parts[: parts.index(bracket)]
+    if "latex" in traits and len(declarators) > 1:
+        raise PidslError("latex can name only one quantity", statement.span(traits["latex"]))
+    quantities = []
+    for token, right in (declarator.children for declarator in declarators):
+        name, span = str(token), statement.span(token)
+        with located(span):
+            rank, leaves = _leaves(name, statement.node(right), space) if right else (0, [])
+            components = _components(name, role, rank, leaves, space)
+            values = tuple(unit.to_si(constant(leaf)) for leaf in leaves if role == Role.CONST)
+            direction = _direction(statement, traits, rank, space)
+        if role == Role.SPACE:
+            direction = Direction(1).at((space.index(name),))
+        latex = traits["latex"][1:-1] if "latex" in traits else None
+        quantities.append(Quantity(name, role, unit, direction, components, values, latex, span))
+    return quantities
+
+
+def constant(node: Node) -> float:
+    """The value of an expression that holds only numbers."""
+    if names := set(node.names()) - {"pi", "π"}:
+        hint = "use let to name an expression"
+        raise PidslError(f"a number is needed here, not {min(names)}", node.span, hint)
+    [polynomial] = Checker(Model({})).expression(node).components
+    try:
+        with np.errstate(all="ignore"):
+            value = float(evaluate(polynomial, lambda atom: math.nan))
+    except OverflowError:
+        value = math.inf
+    if not math.isfinite(value):
+        raise PidslError("this is not a finite number", node.span)
+    return value
+
+
+def _traits(statement: Statement, trees: list[Tree], role: Role) -> dict[str, Any]:
+    traits: dict[str, Any] = {}
+    for tree in trees:
+        span: Span = statement.span(tree)
+        if tree.data in traits:
+            raise PidslError("this is said twice", span)
+        if tree.data in ("along", "axial") and role in (Role.SPACE, Role.TIME):
+            raise PidslError(f"an axis cannot be {tree.data} anything", span)
+        traits[str(tree.data)] = tree.children[0]
+    return traits
+
+
+def _leaves(name: str, node: Node, space: tuple[str, ...]) -> tuple[int, list[Node]]:
+    """The rank of what stands after `=`, and its entries row by row."""
+    if node.op != ",":
+        return 0, [node]
+    if len(node.args) != len(space):
+        cause = f"{name} has {len(node.args)} components, but space has {len(space)} axes"
+        raise PidslError(cause, node.span, "" if space else "declare them: space x, y [m]")
+    rows = [_leaves(name, arg, space) for arg in node.args]
+    if len({rank for rank, _ in rows}) > 1 or rows[0][0] > 1:
+        raise PidslError(f"{name} must be a vector (a, b) or a tensor ((a, b), (c, d))", node.span)
+    return rows[0][0] + 1, [leaf for _, leaves in rows for leaf in leaves]
+
+
+def _components(
+    name: str, role: Role, rank: int, leaves: list[Node], space: tuple[str, ...]
+) -> tuple[str, ...]:
+    if role == Role.CONST:
+        if not leaves:
+            hint = f"write const {name} = ..., or use param or unknown"
+            raise PidslError(f"the const {name} has no value", hint=hint)
+        suffixes = ("".join(axes) for axes in product(space, repeat=rank))
+        return tuple(f"{name}_{suffix}" if rank else name for suffix in suffixes)
+    if not leaves:
+        return (name,)
+    if not rank:
+        raise PidslError(
+            f"a {role} takes no value", hint="use const for a number, let for a formula"
+        )
+    if role not in (Role.FIELD, Role.PARAM):
+        raise PidslError(f"{name} cannot have components", hint="declare each one with `along`")
+    for leaf in leaves:
+        if leaf.op != "name" or leaf.value == name:
+            raise PidslError(f"each component of {name} needs a name of its own", leaf.span)
+    names = np.array([leaf.value for leaf in leaves]).reshape((len(space),) * rank)
+    distinct = len(leaves) if (names != names.T).any() or rank == 1 else sum(range(len(space) + 1))
+    if len(set(names.flat)) != distinct:
+        raise PidslError(f"the components of {name} may repeat only across the whole diagonal")
+    return tuple(leaf.value for leaf in leaves)
+
+
+def _direction(
+    statement: Statement, traits: dict[str, Any], rank: int, space: tuple[str, ...]
+) -> Direction:
+    if "axial" in traits and len(space) < 2:
+        raise PidslError("axial needs two or three space axes", statement.span(traits["axial"]))
+    odd = frozenset(range(len(space)) if "axial" in traits else ())
+    if (axis := traits.get("along")) is None:
+        return Direction(rank, odd)
+    if axis not in space:
+        hint = suggest(axis, space) or f"declare it: space {axis} [m]"
+        raise PidslError(f"{axis} is not a space axis", statement.span(axis), hint)
+    if rank:
+        raise PidslError("only a single component can be along an axis", statement.span(axis))
+    return Direction(1, odd).at((space.index(axis),))

@@ -1,0 +1,189 @@
+"""Check `given`, `collapse` and `discover`, with their options."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from pidsl.language.checker import Checker, is_zero
+from pidsl.language.declarations import constant
+from pidsl.model import limits
+from pidsl.model.errors import PidslError, Span, located, suggest
+from pidsl.model.expression import SCALAR_FUNCTIONS, Node
+from pidsl.model.model import Model
+from pidsl.model.polynomial import ZERO
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import SYMMETRIES, Collapse, Discover, Expression, Given, Output, Powers
+
+Options = Mapping[str, Node]  # a range a..b is a node with the op ".."
+Reader = Callable[[Node], Any]
+
+
+def _choice(*words: str) -> Reader:
+    def read(node: Node) -> str:
+        if node.op != "name" or node.value.lower() not in words:
+            hint = suggest(str(node), words)
+            raise PidslError(f"{node} is not one of: {', '.join(words)}", node.span, hint)
+        return str(node.value.lower())
+
+    return read
+
+
+def _whole(low: int, high: int) -> Reader:
+    def read(node: Node) -> int:
+        if node.op != "number" or node.value not in range(low, high + 1):
+            raise PidslError(f"this must be a whole number from {low} to {high}", node.span)
+        return int(node.value)
+
+    return read
+
+
+def _several(node: Node) -> tuple[Node, ...]:
+    if node.op == "name" and node.value == "none":
+        return ()
+    return node.args if node.op == "," else (node,)
+
+
+def _powers(node: Node) -> Powers:
+    """Whole powers, unless a bound is a half."""
+    if node.op == "..":
+        low, high = (Fraction(constant(arg)) for arg in node.args)
+        step = Fraction(1, max(low.denominator, high.denominator))
+        if -limits.POWERS <= low <= 0 <= high <= limits.POWERS and step.denominator <= 2:
+            return Powers(low, high, step)
+    cause = f"powers is a range that holds 0, within ±{limits.POWERS}"
+    raise PidslError(cause, node.span, "write powers = 0..3, or -2.5..2.5 for halves")
+
+
+def _threshold(node: Node) -> float:
+    if node.op == ".." or not 0 <= constant(node) < 1:
+        raise PidslError("the threshold is a fraction of the target, from 0 to 1", node.span)
+    return constant(node)
+
+
+def _constrained(node: Node) -> bool | str:
+    word = _choice("true", "false", "hard")(node)
+    return {"true": True, "false": False}.get(word, word)
+
+
+DISCOVER_OPTIONS: dict[str, Reader] = {
+    "symmetry": _choice(*SYMMETRIES),
+    "degree": _whole(0, limits.DEGREE),
+    "order": _whole(0, limits.ORDER),
+    "powers": _powers,
+    "functions": lambda node: tuple(sorted(set(map(_choice(*SCALAR_FUNCTIONS), _several(node))))),
+    "terms": _several,
+    "method": _choice("weak", "stls"),
+    "threshold": _threshold,
+}
+COLLAPSE_OPTIONS: dict[str, Reader] = {
+    "known": _several,
+    "groups": _whole(0, 6),
+    "method": _choice("projection", "kernel", "buckinet"),
+    "constrained": _constrained,
+}
+
+
+def _read(options: Options, readers: Mapping[str, Reader]) -> dict[str, Any]:
+    for key, node in options.items():
+        if key not in readers:
+            hint = suggest(key, readers) or f"the options are: {', '.join(readers)}"
+            raise PidslError(f"there is no option {key}", node.span, hint)
+        if node.op == ".." and key != "powers":
+            raise PidslError(f"{key} takes no range", node.span)
+    return {key: readers[key](node) for key, node in options.items()}
+
+
+def given(model: Model, left: Node, right: Node, options: Options, span: Span | None) -> Given:
+    symmetry = _read(options, {"symmetry": _choice(*SYMMETRIES)}).get("symmetry")
+    checker = Checker(model, mirrors=symmetry != "none")
+    dimension, direction = checker.agree((left, right))
+    zeros = (ZERO,) * len(model.space) ** direction.rank
+    sides = (
+        Expression(side, dimension, direction, zeros) if is_zero(side) else checker.expression(side)
+        for side in (left, right)
+    )
+    return Given(*sides, span=span)  # type: ignore[misc]
+
+
+def discover(model: Model, node: Node, options: Options, span: Span | None) -> Discover:
+    settings = _read(options, DISCOVER_OPTIONS)
+    checker = Checker(model, mirrors=settings.get("symmetry") != "none")
+    target = checker.expression(node)
+    if target.direction.rank > 2:
+        raise PidslError("the target must be a scalar, a vector or a rank-2 tensor", node.span)
+    if not any(atom.orders for part in target.components for atom in part.atoms()):
+        hint = "discover needs a field over space or time; for a table of params, use collapse"
+        raise PidslError(f"{node} holds no field", node.span, hint)
+    terms = tuple(checker.expression(term) for term in settings.get("terms", ()))
+    for term in terms:
+        checker.compare_directions(node, target.direction, term.node, term.direction)
+    for expression in (target, *terms):
+        _refuse_unknowns(model, expression)
+    return Discover(target, **settings | {"terms": terms}, span=span)
+
+
+def _refuse_unknowns(model: Model, expression: Expression) -> None:
+    for atom in (atom for part in expression.components for atom in part.atoms()):
+        if model.owners[atom.name].role == Role.UNKNOWN:
+            hint = "leave it out: each term gets the constants that its unit needs"
+            raise PidslError(
+                f"the unknown {atom.name} cannot stand here", expression.node.span, hint
+            )
+
+
+def _group(checker: Checker, node: Node) -> Expression:
+    group = checker.expression(node)
+    group.powers()
+    if not group.dimension.dimensionless:
+        raise PidslError(f"{node} is in [{group.dimension}], but must be dimensionless", node.span)
+    return group
+
+
+def _first_name(model: Model, node: Node) -> str:
+    name = next(name for name in node.names() if name in model.owners or name in model.lets)
+    return _first_name(model, model.lets[name].node) if name in model.lets else name
+
+
+def _output(checker: Checker, node: Node) -> Output:
+    model = checker.model
+    powers = checker.expression(node).powers()
+    name = _first_name(model, node)
+    if model.owners[name].role not in (Role.PARAM, Role.FIELD) or name not in powers:
+        raise PidslError(f"the target {name} must be a param or a field", node.span)
+    return Output(name, None if node.value == name else _group(checker, node))
+
+
+def collapse(
+    model: Model, nodes: list[Node], listed: list[Node], options: Options, span: Span | None
+) -> Collapse:
+    settings = _read(options, COLLAPSE_OPTIONS)
+    checker = Checker(model, mirrors=False)
+    outputs = tuple(_output(checker, node) for node in nodes)
+    targets = {output.name for output in outputs}
+    known = tuple(_group(checker, node) for node in settings.get("known", ()))
+    inputs = {name for node in listed for name in _input(checker, node, targets)}
+    if not listed:
+        inputs = {name for q in model.having(Role.PARAM, Role.CONST) for name in q.components}
+    if any(model.owners[name].role == Role.FIELD for name in targets) and not listed:
+        inputs |= {a for a in model.axes if not model.quantities[a].dimension.dimensionless}
+    for group in known:
+        if held := targets & set(group.powers()):
+            raise PidslError(f"a known group cannot hold the target {min(held)}", group.node.span)
+    for group in (*known, *(output.group for output in outputs if output.group)):
+        _refuse_unknowns(model, group)
+        inputs |= set(group.powers())
+    task = Collapse(outputs, tuple(sorted(inputs - targets)), **settings | {"known": known})
+    if task.groups is not None and task.groups < len(known):
+        raise PidslError("groups counts the known groups too", options["groups"].span)
+    return replace(task, span=span)
+
+
+def _input(checker: Checker, node: Node, targets: set[str]) -> tuple[str, ...]:
+    with located(node.span):
+        _refuse_unknowns(checker.model, checker.expression(node))
+        if node.value in targets:
+            raise PidslError(f"the target {node} cannot be an input too")
+        if node.value not in checker.model.owners:
+            raise PidslError(f"an input must be a declared scalar, which {node} is not")
+    return (node.value,)

@@ -1,0 +1,175 @@
+"""Split a model's text into statements and parse each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from lark import Token, Tree, UnexpectedInput, UnexpectedToken
+
+from pidsl.model import limits
+from pidsl.model.dimension import exact
+from pidsl.model.errors import PidslError, Span, suggest
+from pidsl.model.expression import FUNCTIONS, Node
+from pidsl.model.grammars import parser
+from pidsl.model.quantity import Role
+
+KEYWORDS = (*(role.value for role in Role), "let", "given", "data", "collapse", "discover")
+_MARKS = re.compile(r""""[^"\n]*"|'[^'\n]*'|[“„][^”“\n]*[”“]|‘[^’\n]*’|#.*|[()\[\]]""")
+_OPENING = re.compile(rf"\s*({'|'.join(KEYWORDS)})\s+(?!with\b)[\w\"]")
+_FORMS = {
+    "space": "space x, y [m]",
+    "time": "time t [s]",
+    "field": "field T [K], or field V = (u, v) [m/s]",
+    "param": "param D, L [m]",
+    "const": "const g = 9.81 [m/s^2]",
+    "unknown": "unknown nu [m^2/s], or unknown any",
+    "let": "let E = rho*Cv*T",
+    "given": "given div(V) = 0",
+    "data": 'data "runs.csv" by run with u = "speed"',
+    "collapse": "collapse u from x, y, U with groups = 1",
+    "discover": "discover dt(u) with order = 2",
+}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One line of a model, with the lines that its open brackets join to it."""
+
+    file: str
+    line: int
+    lines: tuple[str, ...]
+
+    def span(self, part: Any = None) -> Span:
+        """Where a token or a tree stands; by default, the whole first line."""
+        if part is None:
+            return Span(self.file, self.line, self.lines[0])
+        place = part.meta if isinstance(part, Tree) else part
+        row, column = max(place.line, 1) - 1, max(place.column, 1) - 1
+        end = getattr(place, "end_column", None) or column + 2
+        width = end - 1 - column if getattr(place, "end_line", place.line) == place.line else 0
+        return Span(self.file, self.line + row, self.lines[row], column, width)
+
+    def subjects(self) -> list[str]:
+        """The names that this line seems to declare, for when it does not parse."""
+        words = re.findall(r"\w+", self.lines[0].partition("[")[0])
+        return words[1:2] if words[:1] == ["let"] else words[1:]
+
+    def parse(self, start: str = "statement") -> Tree:
+        text = "\n".join(self.lines)
+        word = next(iter(re.findall(r"\w+|\S", text.lstrip("\ufeff"))), "")
+        if start == "statement" and word not in KEYWORDS:
+            hint = suggest(word, KEYWORDS) or f"a line starts with one of: {', '.join(KEYWORDS)}"
+            raise PidslError(f"{word[:40]!r} starts no statement", self.span(), hint)
+        self._check_brackets()
+        try:
+            return parser("pidsl", "statement", "sum").parse(text, start)
+        except UnexpectedInput as error:
+            raise self._explain(error, word) from None
+
+    def _check_brackets(self) -> None:
+        opened: list[Span] = []
+        for row, line in enumerate(self.lines):
+            for mark in _MARKS.finditer(line):
+                span = Span(self.file, self.line + row, line, mark.start(), 1)
+                if mark[0] in "([":
+                    opened.append(span)
+                elif mark[0] in ")]" and opened:
+                    opened.pop()
+                if len(opened) > limits.NESTING:
+                    raise PidslError(f"brackets are nested more than {limits.NESTING} deep", span)
+        if opened:
+            closer = ")" if opened[-1].text[opened[-1].column] == "(" else "]"
+            raise PidslError("this bracket is never closed", opened[-1], f"add {closer}")
+
+    def _explain(self, error: UnexpectedInput, word: str) -> PidslError:
+        hint = f"the form is: {_FORMS[word]}" if word in _FORMS else ""
+        if not isinstance(error, UnexpectedToken):
+            found = self.lines[error.line - 1][error.column - 1]
+            if found in "¹²³⁴":
+                hint = "write powers with ^, as in x^2"
+            cause = (
+                "this quote is never closed" if found in "\"'" else f"{found!r} cannot stand here"
+            )
+            return PidslError(cause, self.span(error), hint)
+        token, expected = error.token, error.accepts or error.expected
+        if token.type == "$END":
+            if "UNIT" in expected:
+                return PidslError(
+                    "the unit is missing", self.span(token), f"{hint}; [1] is no unit"
+                )
+            return PidslError("the line ends too soon", self.span(token), hint)
+        if word == "const" and token.type == "NUMBER" and "NAME" in expected:
+            hint = "write decimals with a point, as in 9.81"
+        elif token.type in ("NAME", "NUMBER") and "TIMES" in expected and "UNIT" not in expected:
+            hint = suggest(token, ["with", "from"]) or "write * between factors"
+        elif token.type == "NAME" and "AXIAL" in expected:
+            hint = suggest(token, ["along", "axial", "absolute", "difference", "latex"]) or hint
+        return PidslError(f"{token[:40]!r} cannot stand here", self.span(token), hint)
+
+    def node(self, tree: Any, depth: int = 0) -> Node:
+        """The expression that a parsed `sum` stands for."""
+        span, parts = self.span(tree), tree.children
+        if depth > 3 * limits.NESTING:
+            raise PidslError(f"this is nested more than {limits.NESTING} deep", span)
+        args = [self.node(part, depth + 1) for part in parts if isinstance(part, Tree)]
+        match tree.data:
+            case "number":
+                return Node("number", value=_number(parts[0], span), span=span)
+            case "name":
+                return Node("name", value=str(parts[0]), span=span)
+            case "signed":
+                return args[0] if parts[0].type == "PLUS" else Node("neg", (args[0],), span=span)
+            case "sum" | "product":
+                rest = (_signed(sign, arg) for sign, arg in zip(parts[1::2], args[1:]))
+                return Node("+" if tree.data == "sum" else "*", (args[0], *rest), span=span)
+            case "call":
+                return Node(_function(parts[0], span), tuple(args), span=span)
+        return Node("^" if tree.data == "power" else ",", tuple(args), span=span)
+
+
+def _function(word: str, span: Span) -> str:
+    if word not in FUNCTIONS:
+        hint = suggest(word, FUNCTIONS) or f"to multiply, write {word}*(...)"
+        raise PidslError(
+            f"there is no function {word}", span, "write log" if word == "ln" else hint
+        )
+    return str(word)
+
+
+def _signed(sign: Token, arg: Node) -> Node:
+    op = {"MINUS": "neg", "OVER": "inv"}.get(sign.type)
+    return Node(op, (arg,), span=arg.span) if op else arg
+
+
+def _number(token: str, span: Span) -> Any:
+    text = token.replace("−", "-").lower()
+    if len(text) > limits.DIGITS or abs(int(text.partition("e")[2] or 0)) > 300:
+        raise PidslError("this number is out of range", span)
+    return exact(Fraction(text))
+
+
+def split(text: str, file: str) -> Iterator[Statement]:
+    """A statement continues while a bracket is open, but never into a line that starts another."""
+    pending: list[str] = []
+    depth = first = 0
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        if pending and (depth <= 0 or _OPENING.match(line)):
+            yield Statement(file, first, tuple(pending))
+            pending = []
+        if not pending:
+            if not line.partition("#")[0].replace("\ufeff", "").strip():
+                continue
+            depth, first = 0, number
+        pending.append(line)
+        depth += sum((mark in "([") - (mark in ")]") for mark in _MARKS.findall(line))
+    if pending:
+        yield Statement(file, first, tuple(pending))
+
+
+def parse_expression(text: str) -> Node:
+    if len(text) > limits.MODEL_BYTES:
+        raise PidslError(f"an expression may have at most {limits.MODEL_BYTES} characters")
+    statement = Statement("<expression>", 1, tuple(text.split("\n")))
+    return statement.node(statement.parse("sum"))

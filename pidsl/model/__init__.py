@@ -1,0 +1,1 @@
+"""What a model is: dimensions, units, quantities, expressions and the questions asked of them."""

@@ -1,0 +1,79 @@
+"""Bad input, where it stands and what to change. All errors are rendered here."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+SHOWN_COLUMNS = 100
+SHOWN_PROBLEMS = 20
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one line of a model. Lines count from 1, columns from 0."""
+
+    file: str
+    line: int
+    text: str
+    column: int = 0
+    width: int = 0
+
+    def excerpt(self) -> list[str]:
+        start = max(0, self.column - SHOWN_COLUMNS + 20)
+        text = self.text[start : start + SHOWN_COLUMNS].replace("\t", " ").rstrip()
+        column = self.column - start
+        width = max(1, min(self.width or len(text), len(text) - column))
+        return [text, " " * column + "^" * width]
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    span: Span | None = None
+    hint: str = ""
+
+    def __str__(self) -> str:
+        lines = [self.cause]
+        if self.span:
+            lines = [f"{self.span.file}:{self.span.line}: {self.cause}", *self.span.excerpt()]
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n    ".join(lines)
+
+
+class PidslError(Exception):
+    """Bad input. `problems` holds each mistake with its place and its hint."""
+
+    def __init__(self, cause: str, span: Span | None = None, hint: str = "") -> None:
+        super().__init__(cause, span, hint)
+        self.problems = [Problem(cause, span, hint)]
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> "PidslError":
+        error = cls("")
+        error.problems = sorted(problems, key=lambda p: p.span.line if p.span else 0)
+        return error
+
+    def __str__(self) -> str:
+        shown = [str(problem) for problem in self.problems[:SHOWN_PROBLEMS]]
+        if more := len(self.problems) - len(shown):
+            shown.append(f"... and {more} more")
+        return "\n".join(shown)
+
+
+@contextmanager
+def located(span: Span | None) -> Iterator[None]:
+    """Give a place to the errors that are raised without one."""
+    try:
+        yield
+    except PidslError as error:
+        error.problems = [replace(p, span=p.span or span) for p in error.problems]
+        raise
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A hint that names the nearest known word, or nothing."""
+    known = sorted(known)
+    near = [k for k in known if k.lower() == word.lower()] or get_close_matches(word[:80], known, 1)
+    return f"did you mean {near[0]}?" if near else ""

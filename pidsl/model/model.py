@@ -1,0 +1,57 @@
+"""The frozen, checked model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pidsl.model.polynomial import Atom
+from pidsl.model.quantity import Quantity, Role
+from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    quantities: Mapping[str, Quantity]  # in the order of their declaration
+    any_unknown: bool = False
+    lets: Mapping[str, Expression] = field(default_factory=dict)
+    givens: tuple[Given, ...] = ()
+    sources: tuple[Source, ...] = ()
+    tasks: tuple[Collapse | Discover, ...] = ()
+    text: str = ""
+    file: str = "<model>"
+    folder: Path = Path()  # data paths are relative to it
+
+    def having(self, *roles: Role) -> list[Quantity]:
+        """Sorted by name, so that nothing depends on the order of declarations."""
+        return [q for _, q in sorted(self.quantities.items()) if q.role in roles]
+
+    @cached_property
+    def space(self) -> tuple[str, ...]:
+        return tuple(q.name for q in self.quantities.values() if q.role == Role.SPACE)
+
+    @cached_property
+    def time(self) -> str | None:
+        return next((q.name for q in self.having(Role.TIME)), None)
+
+    @cached_property
+    def axes(self) -> tuple[str, ...]:
+        """Space, then time: the order of a field's arguments and of an array's axes."""
+        return (*self.space, self.time) if self.time else self.space
+
+    @cached_property
+    def owners(self) -> Mapping[str, Quantity]:
+        """The quantity of each scalar name: u and v belong to V."""
+        return {name: q for q in self.quantities.values() for name in q.components}
+
+    @cached_property
+    def constants(self) -> Mapping[str, float]:
+        """The SI value of each const, and of each component of one."""
+        return {n: v for q in self.having(Role.CONST) for n, v in zip(q.components, q.values)}
+
+    def atom(self, name: str) -> Atom:
+        """The atom of a scalar name."""
+        if name in self.axes:
+            return Atom(name=name, axis=self.axes.index(name))
+        is_field = self.owners[name].role == Role.FIELD
+        return Atom(name=name, orders=(0,) * len(self.axes) if is_field else ())

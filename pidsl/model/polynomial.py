@@ -1,0 +1,220 @@
+"""Sums of products of powers: the form in which pidsl computes with expressions.
+
+Libraries hold thousands of terms, and tuples handle those hundreds of times faster than sympy.
+An expression becomes sympy once, when it is handed to the user.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from pidsl.model import limits
+from pidsl.model.dimension import Exact, exact
+from pidsl.model.errors import PidslError
+
+POWER = "power"  # the "function" of an atom that holds a sum or a number raised to some power
+
+
+class Atom(NamedTuple):
+    """A constant, a coordinate, a derivative of a field's component, or a function of a sum."""
+
+    function: str = ""
+    name: str = ""
+    orders: tuple[int, ...] = ()  # of a field: its derivatives along each axis
+    axis: int = -1  # of a coordinate
+    argument: tuple[Any, ...] = ()  # of a function: Polynomial.key
+
+    @property
+    def inner(self) -> "Polynomial":
+        return Polynomial(dict(self.argument))
+
+    def derived(self, axis: int, times: int = 1) -> "Atom":
+        orders = self.orders
+        return Atom("", self.name, (*orders[:axis], orders[axis] + times, *orders[axis + 1 :]))
+
+
+Monomial = tuple[tuple[Atom, Exact], ...]
+
+
+def monomial(factors: Iterable[tuple[Atom, Exact]]) -> Monomial:
+    powers: dict[Atom, Exact] = {}
+    for atom, power in factors:
+        powers[atom] = powers.get(atom, 0) + power
+    return tuple(sorted((atom, exact(power)) for atom, power in powers.items() if power))
+
+
+class Polynomial:
+    """Monomials with their coefficients. Powers may be negative or fractional."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, Any] | None = None) -> None:
+        self.terms = terms or {}
+
+    @classmethod
+    def of(cls, atom: Atom, power: Exact = 1) -> "Polynomial":
+        return cls({((atom, exact(power)),): 1}) if power else ONE
+
+    @classmethod
+    def number(cls, value: Any) -> "Polynomial":
+        return cls({(): value} if value else {})
+
+    @classmethod
+    def collect(cls, pairs: Iterable[tuple[Monomial, Any]]) -> "Polynomial":
+        terms: dict[Monomial, Any] = {}
+        for product, coefficient in pairs:
+            terms[product] = terms.get(product, 0) + coefficient
+        return cls({product: c for product, c in terms.items() if c})
+
+    @classmethod
+    def sum(cls, parts: Iterable["Polynomial"]) -> "Polynomial":
+        return cls.collect(pair for part in parts for pair in part.terms.items())
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return tuple(sorted(self.terms.items()))
+
+    @property
+    def value(self) -> Any:
+        """The number that this is, or None."""
+        return self.terms.get((), 0) if self.terms.keys() <= {()} else None
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+    def __repr__(self) -> str:
+        return f"Polynomial({self.terms})"
+
+    def __add__(self, other: "Polynomial") -> "Polynomial":
+        return Polynomial.sum((self, other))
+
+    def __neg__(self) -> "Polynomial":
+        return self.scaled(-1)
+
+    def __sub__(self, other: "Polynomial") -> "Polynomial":
+        return self + -other
+
+    def scaled(self, factor: Any) -> "Polynomial":
+        return Polynomial({m: c * factor for m, c in self.terms.items()} if factor else {})
+
+    def __mul__(self, other: "Polynomial") -> "Polynomial":
+        if len(self.terms) * len(other.terms) > limits.EXPANDED_TERMS:
+            raise PidslError(f"this multiplies out to more than {limits.EXPANDED_TERMS} terms")
+        return Polynomial.collect(
+            (monomial(m + n), c * d) for m, c in self.terms.items() for n, d in other.terms.items()
+        )
+
+    def __pow__(self, power: Exact) -> "Polynomial":
+        power = exact(power)
+        if not self and power < 0:
+            raise PidslError("this divides by zero")
+        if len(self.terms) == 1 and (raised := self._raised_product(power)) is not None:
+            return raised
+        if isinstance(power, int) and power >= 0:
+            result = ONE
+            for _ in range(power):
+                result = result * self
+            return result
+        return Polynomial.of(Atom(POWER, argument=self.key), power) if self else self
+
+    def _raised_product(self, power: Exact) -> "Polynomial | None":
+        [(product, coefficient)] = self.terms.items()
+        raised = monomial((atom, p * power) for atom, p in product)
+        if isinstance(power, int):
+            return Polynomial({raised: exact(Fraction(coefficient) ** power)})
+        # Constants are taken as positive. A field is not: sqrt(u^2) is not u.
+        signed = [p for atom, p in product if atom.orders or atom.function or atom.axis >= 0]
+        if coefficient < 0 or signed not in ([], [1]):
+            return None
+        if coefficient != 1:
+            raised = monomial([*raised, (Atom(POWER, argument=(((), coefficient),)), power)])
+        return Polynomial({raised: 1})
+
+    def apply(self, function: str) -> "Polynomial":
+        return Polynomial.of(Atom(function, argument=self.key))
+
+    def atoms(self) -> Iterator[Atom]:
+        """The constants, coordinates and derivatives in this, those inside functions too."""
+        for product in self.terms:
+            for atom, _ in product:
+                yield from atom.inner.atoms() if atom.function else (atom,)
+
+    def derivation(self, rate: Callable[[Atom], "Polynomial"]) -> "Polynomial":
+        """Apply the product and chain rules, given the derivative of each plain atom."""
+        pairs: list[tuple[Monomial, Any]] = []
+        for product, coefficient in self.terms.items():
+            for atom, power in product:
+                change = _chain(atom, rate) if atom.function else rate(atom)
+                pairs += [
+                    (monomial((*product, (atom, -1), *m)), coefficient * power * c)
+                    for m, c in change.terms.items()
+                ]
+        if len(pairs) > 4 * limits.EXPANDED_TERMS:
+            raise PidslError(f"this derivative has more than {limits.EXPANDED_TERMS} terms")
+        return Polynomial.collect(pairs)
+
+    def diff(self, axis: int, times: int = 1) -> "Polynomial":
+        def rate(atom: Atom) -> Polynomial:
+            if atom.orders:
+                return Polynomial.of(atom.derived(axis))
+            return ONE if atom.axis == axis else ZERO
+
+        result = self
+        for _ in range(times):
+            result = result.derivation(rate)
+        return result
+
+    def derived(self, orders: Iterable[int]) -> "Polynomial":
+        result = self
+        for axis, times in enumerate(orders):
+            result = result.diff(axis, times)
+        return result
+
+    def partial(self, variable: Atom) -> "Polynomial":
+        return self.derivation(lambda atom: ONE if atom == variable else ZERO)
+
+    def substitute(self, image: Callable[[Atom], "Polynomial | None"]) -> "Polynomial":
+        """Replace each plain atom for which `image` gives something."""
+
+        def replaced(atom: Atom) -> Polynomial:
+            if atom.function:
+                inner = atom.inner.substitute(image)
+                return inner if atom.function == POWER else inner.apply(atom.function)
+            new = image(atom)
+            return Polynomial.of(atom) if new is None else new
+
+        parts = []
+        for product, coefficient in self.terms.items():
+            part = Polynomial.number(coefficient)
+            for atom, power in product:
+                part = part * replaced(atom) ** power
+            parts.append(part)
+        return Polynomial.sum(parts)
+
+
+ZERO = Polynomial()
+ONE = Polynomial.number(1)
+PI = Atom("pi")
+
+_SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
+    POWER: lambda x: ONE,
+    "sin": lambda x: x.apply("cos"),
+    "cos": lambda x: -x.apply("sin"),
+    "tan": lambda x: ONE + x.apply("tan") ** 2,
+    "tanh": lambda x: ONE - x.apply("tanh") ** 2,
+    "exp": lambda x: x.apply("exp"),
+    "log": lambda x: x**-1,
+    "abs": lambda x: x.apply("sign"),
+    "sign": lambda x: ZERO,
+}
+
+
+def _chain(atom: Atom, rate: Callable[[Atom], Polynomial]) -> Polynomial:
+    change = atom.inner.derivation(rate)
+    return change and _SLOPES[atom.function](atom.inner) * change

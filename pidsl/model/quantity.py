@@ -1,0 +1,74 @@
+"""Declared quantities, and the dimension and direction that any expression has."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pidsl.model.dimension import Dimension
+from pidsl.model.errors import Span
+from pidsl.model.units import Unit
+
+
+class Role(StrEnum):
+    SPACE = "space"
+    TIME = "time"
+    FIELD = "field"
+    PARAM = "param"
+    CONST = "const"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Direction:
+    """How something responds to mirrors and turns.
+
+    `odd` holds the axes whose mirror changes its sign, beyond what its rank implies: one for the
+    component of a vector, all for a pseudo-scalar or pseudo-vector. `fixed` lists the axes that
+    it singles out as a component of some whole tensor, and is None if it is no such component.
+    """
+
+    rank: int = 0
+    odd: frozenset[int] = frozenset()
+    fixed: tuple[int, ...] | None = field(default=(), compare=False)
+
+    def at(self, index: tuple[int, ...]) -> "Direction":
+        """The direction of one component."""
+        odd = self.odd
+        for axis in index:
+            odd ^= {axis}
+        fixed = None if self.fixed is None else tuple(sorted(self.fixed + index))
+        return Direction(self.rank - len(index), odd, fixed)
+
+    def describe(self, space: tuple[str, ...]) -> str:
+        noun = ("scalar", "vector")[self.rank] if self.rank < 2 else f"rank-{self.rank} tensor"
+        axes = " and ".join(space[axis] for axis in sorted(self.odd))
+        if not self.odd:
+            return f"a {noun}"
+        if len(self.odd) == len(space) > 1 and not self.fixed:
+            return f"a pseudo-{noun}"
+        if self.rank == 0 and len(self.odd) == 1:
+            return f"along {axes}"
+        return f"a {noun} that changes sign with {axes}"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    role: Role
+    unit: Unit
+    direction: Direction = Direction()
+    components: tuple[str, ...] = ()  # row by row; a scalar's only component is itself
+    values: tuple[float, ...] = ()  # of a const: one for each component, in SI
+    latex: str | None = None
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def dimension(self) -> Dimension:
+        return self.unit.dimension
+
+    @property
+    def rank(self) -> int:
+        return self.direction.rank
+
+    @property
+    def directed(self) -> bool:
+        return bool(self.rank or self.direction.odd)

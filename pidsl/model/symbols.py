@@ -1,0 +1,55 @@
+"""The sympy objects of a model: fields are applied functions, everything else is a symbol."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy as sp
+
+from pidsl.model.dimension import Exact
+from pidsl.model.polynomial import PI, POWER, Atom, Polynomial
+
+
+def sympy_number(value: Any) -> sp.Expr:
+    if isinstance(value, float):
+        return sp.Float(value)
+    return sp.Rational(value.numerator, value.denominator)
+
+
+def sympy_powers(powers: Mapping[str, Any] | Iterable[tuple[str, Exact]]) -> sp.Expr:
+    """A product of powers of plain symbols."""
+    return sp.Mul(*(sp.Symbol(n) ** sympy_number(p) for n, p in dict(powers).items() if p))
+
+
+def sympy_atom(atom: Atom, axes: tuple[str, ...]) -> sp.Expr:
+    if atom == PI:
+        return sp.pi
+    if atom.function:
+        inner = to_sympy(atom.inner, axes)
+        function = "Abs" if atom.function == "abs" else atom.function
+        return inner if function == POWER else getattr(sp, function)(inner)
+    if not atom.orders:
+        return sp.Symbol(atom.name)
+    field = sp.Function(atom.name)(*map(sp.Symbol, axes))
+    # By name, as sympy's own diff orders them: Derivative(u, x, y) != Derivative(u, y, x).
+    counts = [(sp.Symbol(axis), times) for axis, times in sorted(zip(axes, atom.orders)) if times]
+    return sp.Derivative(field, *counts) if counts else field
+
+
+def to_sympy(polynomial: Polynomial, axes: tuple[str, ...]) -> sp.Expr:
+    return sp.Add(
+        *(
+            sp.Mul(sympy_number(c), *(sympy_atom(a, axes) ** sympy_number(p) for a, p in product))
+            for product, c in polynomial.terms.items()
+        )
+    )
+
+
+def to_sympy_tensor(components: Iterable[Polynomial], rank: int, axes: tuple[str, ...]) -> Any:
+    """An Expr, a column Matrix, a square Matrix or an Array, by rank."""
+    entries = [to_sympy(component, axes) for component in components]
+    if rank == 0:
+        return entries[0]
+    size = round(len(entries) ** (1 / rank))
+    if rank > 2:
+        return sp.Array(entries, (size,) * rank)
+    return sp.ImmutableMatrix(size, len(entries) // size, entries)

@@ -1,0 +1,112 @@
+"""The statements of a model that ask for something or say where the data is."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from pidsl.model.dimension import Dimension, Exact
+from pidsl.model.errors import PidslError, Span
+from pidsl.model.expression import Node
+from pidsl.model.polynomial import Polynomial
+from pidsl.model.quantity import Direction
+
+SYMMETRIES = ("none", "reflection", "permutation", "rotation")
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A checked expression: as written, and multiplied out for each component, row by row."""
+
+    node: Node
+    dimension: Dimension
+    direction: Direction
+    components: tuple[Polynomial, ...]
+
+    def __str__(self) -> str:
+        return str(self.node)
+
+    def powers(self) -> dict[str, Exact]:
+        """The exponents of a product of powers, without its numerical factor."""
+        terms = self.components[0].terms
+        factors = next(iter(terms), ())
+        factors = tuple(f for f in factors if not f[0].function or any(f[0].inner.atoms()))
+        plain = all(not atom.function and not any(atom.orders) for atom, _ in factors)
+        if self.direction.rank or len(terms) != 1 or not factors or not plain:
+            raise PidslError(f"{self} is not a product of powers of scalars", self.node.span)
+        return {atom.name: power for atom, power in factors}
+
+
+@dataclass(frozen=True)
+class Given:
+    left: Expression
+    right: Expression
+    span: Span | None = field(default=None, compare=False)
+
+    @property
+    def residuals(self) -> tuple[Polynomial, ...]:
+        return tuple(a - b for a, b in zip(self.left.components, self.right.components))
+
+    def __str__(self) -> str:
+        return f"{self.left} = {self.right}"
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A coordinate that the file lacks: `x = 0 step 0.1`, in the declared unit."""
+
+    start: float
+    step: float
+
+
+@dataclass(frozen=True)
+class Source:
+    """A `data` line."""
+
+    path: str
+    by: str | None = None  # the column or dimension that tells runs apart
+    axes: tuple[str, ...] = ()  # the order of an array's axes; a vector's name marks components
+    sheet: str | int | None = None  # of a workbook; numbers count from 1
+    columns: tuple[str, ...] = ()  # the names of the columns of a table with no header
+    bindings: tuple[tuple[str, str | Steps], ...] = ()  # a model's name, and its name in the file
+    span: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Powers:
+    """The powers that constants and parameters may have."""
+
+    low: Fraction = Fraction(-3)
+    high: Fraction = Fraction(3)
+    step: Fraction = Fraction(1, 2)
+
+
+@dataclass(frozen=True)
+class Discover:
+    target: Expression
+    symmetry: str = "rotation"
+    degree: int = 4
+    order: int = 4
+    powers: Powers = Powers()
+    functions: tuple[str, ...] = ()
+    terms: tuple[Expression, ...] = ()
+    method: str = "weak"
+    threshold: float = 1e-4
+    span: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A target of `collapse`, and the product of powers that makes it dimensionless, if given."""
+
+    name: str
+    group: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Collapse:
+    outputs: tuple[Output, ...]
+    inputs: tuple[str, ...]  # sorted by name
+    known: tuple[Expression, ...] = ()  # dimensionless products of powers of the inputs
+    groups: int | None = None
+    method: str = "projection"
+    constrained: bool | str = True  # "hard" makes BuckiNet's constraint exact
+    span: Span | None = field(default=None, compare=False)

@@ -1,0 +1,12 @@
+"""The text of a model or a table, in the encodings that editors and spreadsheets save."""
+
+from charset_normalizer import from_bytes
+
+from pidsl.model.errors import PidslError
+
+
+def decode(content: bytes, file: str) -> str:
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise PidslError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)

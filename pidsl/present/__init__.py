@@ -1,0 +1,1 @@
+"""What people read: text, LaTeX, JSON, plots and reports."""

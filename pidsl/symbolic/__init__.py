@@ -1,0 +1,1 @@
+"""Everything that needs no data: Pi bases, named numbers, scalings and term libraries."""
