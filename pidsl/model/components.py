@@ -1,6 +1,6 @@
 """Multiply an expression in vector form out into its components."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import reduce
 from itertools import permutations, product
@@ -44,6 +44,10 @@ def contract(letters: tuple[str, ...], parts: list[Tensor], size: int) -> Tensor
     return tensor([Polynomial.sum(terms) for terms in sums.values()], (size,) * len(output))
 
 
+def _fold(operation: Callable[[Any, Any], Any], parts: Iterable[Tensor]) -> Tensor:
+    return reduce(lambda a, b: np.asarray(operation(a, b), dtype=object), parts)
+
+
 class Expander:
     """Turns checked expressions into arrays of polynomials, remembering the parts it has seen."""
 
@@ -69,9 +73,9 @@ class Expander:
         parts = [self(arg) for arg in node.args]
         match node.op:
             case "+":
-                return reduce(add, parts)
+                return _fold(add, parts)
             case "*":
-                return reduce(mul, parts)
+                return _fold(mul, parts)
             case "neg":
                 return -parts[0]
             case ",":
@@ -113,10 +117,10 @@ class Expander:
         return np.stack([self._diff(part, axis) for axis in self.model.space])
 
     def _div(self, part: Tensor) -> Tensor:
-        return reduce(add, (self._diff(part[i, ...], a) for i, a in enumerate(self.model.space)))
+        return _fold(add, (self._diff(part[i, ...], a) for i, a in enumerate(self.model.space)))
 
     def _lap(self, part: Tensor) -> Tensor:
-        return reduce(add, (self._diff(part, axis, 2) for axis in self.model.space))
+        return _fold(add, (self._diff(part, axis, 2) for axis in self.model.space))
 
     def _eye(self) -> Tensor:
         return np.where(np.eye(self.size, dtype=bool), tensor(ONE), tensor(ZERO))
