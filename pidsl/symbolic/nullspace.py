@@ -1,0 +1,172 @@
+"""Exact linear algebra on exponents: row reduction, null spaces and the simplest solutions."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import islice
+from math import gcd, lcm
+from typing import Any
+
+from pidsl.model.dimension import Dimension, Exact, exact
+
+Vector = Mapping[Any, Exact]  # sparse: zeros are left out
+EFFORT = 20_000  # columns that one search for a sparse solution may eliminate
+RIVALS = 40  # equally sparse solutions that are compared
+
+
+def plus(a: Vector, b: Vector, factor: Exact = 1) -> dict[Any, Exact]:
+    """a + factor*b, which is a*b^factor for products of powers."""
+    result = dict(a)
+    for key, value in b.items():
+        if total := result.get(key, 0) + factor * value:
+            result[key] = exact(total)
+        else:
+            result.pop(key, None)
+    return result
+
+
+def divided(vector: Vector, divisor: Exact) -> dict[Any, Exact]:
+    return plus({}, vector, exact(1 / Fraction(divisor)))
+
+
+def whole(vector: Vector) -> dict[Any, Exact]:
+    """The smallest positive multiple that has whole entries."""
+    values = vector.values()
+    step = Fraction(gcd(*(v.numerator for v in values)), lcm(*(v.denominator for v in values)))
+    return divided(vector, step or 1)
+
+
+def parallel(a: Vector, b: Vector) -> bool:
+    return a.keys() == b.keys() and len({Fraction(a[key]) / b[key] for key in a}) == 1
+
+
+def complexity(vector: Vector) -> float:
+    """How much there is to write: 1 for each factor, and a little for powers and roots."""
+    return sum(1 + (abs(p.numerator) + 2 * p.denominator - 3) / 8 for p in vector.values())
+
+
+def sparse(dimension: Dimension) -> dict[int, Exact]:
+    return {base: exact(power) for base, power in enumerate(dimension.exponents) if power}
+
+
+class Echelon:
+    """A span in reduced row echelon form. The pivot of a row is its first key by `order`."""
+
+    def __init__(
+        self, vectors: Iterable[Vector] = (), order: Callable[[Any], Any] = lambda key: key
+    ) -> None:
+        self.rows: dict[Any, Vector] = {}
+        self.order = order
+        for vector in vectors:
+            self.add(vector)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, vector: Vector) -> bool:
+        return not self.reduce(vector)
+
+    def copy(self) -> "Echelon":
+        twin = Echelon(order=self.order)
+        twin.rows = dict(self.rows)
+        return twin
+
+    def reduce(self, vector: Vector) -> dict[Any, Exact]:
+        """What is left of a vector once the rows have cleared it of every pivot."""
+        rest = {key: value for key, value in vector.items() if value}
+        for pivot in [key for key in rest if key in self.rows]:
+            rest = plus(rest, self.rows[pivot], -rest[pivot])
+        return rest
+
+    def add(self, vector: Vector) -> bool:
+        """Widen the span, and say whether the vector was new to it."""
+        if not (rest := self.reduce(vector)):
+            return False
+        pivot = min(rest, key=self.order)
+        new = divided(rest, rest[pivot])
+        for key, row in self.rows.items():
+            if pivot in row:
+                self.rows[key] = plus(row, new, -row[pivot])
+        self.rows[pivot] = new
+        return True
+
+
+def relations(columns: Mapping[Any, Vector]) -> dict[Any, dict[Any, Exact]]:
+    """The method of repeating variables. The earliest independent columns repeat; each other
+    column gets the combination of itself, taken once, and of those that comes to zero."""
+    rows: dict[Any, dict[Any, Exact]] = {}
+    for key, column in columns.items():
+        for base, value in column.items():
+            rows.setdefault(base, {})[key] = value
+    places = {key: place for place, key in enumerate(columns)}
+    pivots = Echelon(rows.values(), places.__getitem__).rows
+    return {
+        key: {key: 1} | {pivot: -row[key] for pivot, row in pivots.items() if key in row}
+        for key in columns
+        if key not in pivots
+    }
+
+
+def simplest(
+    columns: Mapping[Any, Vector], target: Vector, effort: int = EFFORT
+) -> dict[Any, Exact] | None:
+    """The multiples of the fewest columns that cancel the target; ties go to earlier columns.
+
+    The problem is NP-hard, so once `effort` is spent the best solution so far is returned.
+    """
+
+    def cancel(keys: Iterable[Any]) -> Any:
+        found = relations({key: columns[key] for key in keys} | {None: target}).get(None)
+        return found and {key: value for key, value in found.items() if key is not None}
+
+    if not (greedy := cancel(columns)):
+        return greedy
+    bases = sorted({base for column in columns.values() for base in column})
+    dense = lambda vector: tuple(map(whole(vector).get, bases, [0] * len(bases)))
+    distinct = {frozenset(column.items()): key for key, column in reversed(list(columns.items()))}
+    firsts = set(distinct.values())
+    pool = [(key, dense(column)) for key, column in columns.items() if key in firsts]
+    budget, rivals = [effort], []
+    for size in range(1, len(greedy) + 1):
+        if rivals := list(islice(_supports(pool, dense(target), size, budget), RIVALS)):
+            break
+    places = {key: place for place, key in enumerate(columns)}
+    rank = lambda v: (len(v), complexity(v), sorted((places[key] for key in v), reverse=True))
+    return min([greedy, *map(cancel, rivals[: 1 + effort // 100])], key=rank)
+
+
+def _supports(
+    pool: list[tuple[Any, Any]], target: Any, size: int, budget: list[int]
+) -> Iterator[tuple[Any, ...]]:
+    """The sets of `size` columns that span the target, by elimination in whole numbers.
+
+    One of them must hold the target's first base, which leaves few branches.
+    """
+    base = next(i for i, value in enumerate(target) if value)
+    for place, (key, pivot) in enumerate(pool):
+        if not pivot[base] or budget[0] <= 0:
+            continue
+        clear = lambda c, p=pivot: [a * p[base] - b * c[base] for a, b in zip(c, p)]
+        rest = clear(target)
+        budget[0] -= 1
+        if not any(rest):
+            yield (key,)
+        elif size > 1:
+            others = [
+                (k, clear(c) if c[base] else c)
+                for i, (k, c) in enumerate(pool)
+                if i > place or not c[base]
+            ]
+            budget[0] -= len(others)
+            yield from ((key, *more) for more in _supports(others, rest, size - 1, budget))
+
+
+def null_space(dimensions: Sequence[Dimension]) -> list[tuple[int, ...]]:
+    """A basis, in small whole numbers, of the exponents that make a product dimensionless."""
+    found = map(whole, relations(dict(enumerate(map(sparse, dimensions)))).values())
+    return [tuple(int(vector.get(i, 0)) for i in range(len(dimensions))) for vector in found]
+
+
+def solve(dimensions: Sequence[Dimension], target: Dimension) -> tuple[Exact, ...] | None:
+    """The simplest exponents that give a product this dimension, or None if none do."""
+    found = simplest(dict(enumerate(map(sparse, dimensions))), sparse(target**-1))
+    return None if found is None else tuple(found.get(i, 0) for i in range(len(dimensions)))
