@@ -165,8 +165,9 @@ def collapse(
     inputs = {name for node in listed for name in _input(checker, node, targets)}
     if not listed:
         inputs = {name for q in model.having(Role.PARAM, Role.CONST) for name in q.components}
-    if any(model.owners[name].role == Role.FIELD for name in targets) and not listed:
-        inputs |= {a for a in model.axes if not model.quantities[a].dimension.dimensionless}
+    measured = any(not model.quantities[axis].dimension.dimensionless for axis in model.axes)
+    if measured and not listed and any(model.owners[n].role == Role.FIELD for n in targets):
+        inputs |= set(model.axes)
     for group in known:
         if held := targets & set(group.powers()):
             raise PidslError(f"a known group cannot hold the target {min(held)}", group.node.span)

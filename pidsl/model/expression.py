@@ -45,6 +45,11 @@ class Node:
     def names(self) -> list[str]:
         return list(dict.fromkeys(node.value for node in self.walk() if node.op == "name"))
 
+    @property
+    def nameable(self) -> bool:
+        """Whether the language can spell this, with no index notation."""
+        return all(node.op != "index" for node in self.walk())
+
     def __str__(self) -> str:
         return spell(self)
 

@@ -1,0 +1,87 @@
+"""The products of constants and parameters that have a given dimension."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from pidsl.model.dimension import Dimension, Exact, exact
+from pidsl.model.expression import Node, call, name, power, product
+from pidsl.model.model import Model
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Powers
+from pidsl.symbolic.lattice import Lattice, complexity
+
+
+UNKNOWN_POWERS = ((1,), (-1, 2, -2))  # the first power or, failing that, these
+
+Held = Mapping[str, int]  # how often each directed constant already stands in the field term
+
+
+@dataclass(frozen=True, eq=False)
+class Carriers:
+    """Products of powers of `names`, simplest first. A directed constant means its magnitude."""
+
+    names: tuple[str, ...]
+    exponents: np.ndarray  # a row for each product
+    complexity: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.complexity)
+
+    def powers(self, row: int) -> dict[str, Exact]:
+        return {n: exact(Fraction(e)) for n, e in zip(self.names, self.exponents[row]) if e}
+
+
+def carrier_node(model: Model, powers: Mapping[str, Exact]) -> Node:
+    factors = []
+    for key, exponent in sorted(powers.items(), key=lambda pair: pair[0].lower()):
+        quantity = model.quantities.get(key)
+        signed = quantity and quantity.directed and quantity.role != Role.UNKNOWN
+        magnitude = quantity and signed and (quantity.rank or exponent % 2)
+        factors.append(power(call("abs", name(key)) if magnitude else name(key), exponent))
+    return product(factors)
+
+
+class CarrierFinder:
+    def __init__(self, model: Model, powers: Powers) -> None:
+        known = model.having(Role.PARAM, Role.CONST)
+        known = [q for q in known if q.role == Role.PARAM or any(q.values)]
+        self.unknowns = model.having(Role.UNKNOWN)
+        self.names = tuple(q.name for q in (*known, *self.unknowns))
+        self.directed = np.array([q.directed for q in (*known, *self.unknowns)], dtype=bool)
+        self.lattice = Lattice([q.dimension for q in known], powers)
+        self.none = np.zeros((0, len(self.names)))
+        self._found: dict[tuple[Dimension, tuple[tuple[str, int], ...]], Carriers] = {}
+
+    def find(self, missing: Dimension, held: Held) -> Carriers:
+        """`missing` is what the fields lack, counting the held constants as directions only."""
+        key = missing, tuple(sorted(held.items()))
+        if key not in self._found:
+            rows = next((r for r in self._choices(missing, held) if len(r)), self.none)
+            if not len(rows):
+                return self._found.setdefault(key, Carriers(self.names, rows, np.zeros(0)))
+            counts = np.array([held.get(n, 0) for n in self.names], dtype=float)
+            cost = complexity(rows) + ((rows != counts) & self.directed).sum(axis=1)
+            order = np.lexsort((*-np.abs(rows.T)[::-1], (rows < 0).sum(axis=1), cost))
+            self._found[key] = Carriers(self.names, rows[order] - counts, cost[order])
+        return self._found[key]
+
+    def _choices(self, missing: Dimension, held: Held) -> Iterator[np.ndarray]:
+        """A term holds at most one unknown, so a held one rules out the others."""
+        holding = [q for q in self.unknowns if q.name in held]
+        blocks = [self.none if holding else self._of_known(missing)]
+        for exponents in UNKNOWN_POWERS if len(holding) < 2 else ():
+            for unknown in holding or self.unknowns:
+                for exponent in exponents:
+                    block = self._of_known(missing / unknown.dimension**exponent).copy()
+                    block[:, self.names.index(unknown.name)] = exponent
+                    blocks.append(block)
+            yield np.concatenate(blocks)
+
+    def _of_known(self, missing: Dimension) -> np.ndarray:
+        rows = self.lattice.products(missing)
+        return (
+            np.hstack([rows, np.zeros((len(rows), len(self.unknowns)))]) if len(rows) else self.none
+        )

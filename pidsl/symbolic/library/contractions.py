@@ -1,0 +1,73 @@
+"""Terms that rotations leave unchanged: every way to pair the indices of a product.
+
+By the first fundamental theorem of invariant theory these span all such terms, with one
+Levi-Civita symbol where the product and the target differ in handedness.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from string import ascii_letters
+
+from pidsl.model.expression import Node
+from pidsl.symbolic.library.factors import Product
+from pidsl.symbolic.library.forms import Indexed, vector_form
+
+LETTERS = ascii_letters[8:] + ascii_letters[:8]
+
+
+def contractions(factors: Product, size: int, rank: int, axial: bool) -> list[Node]:
+    """The contractions to a tensor of this rank and handedness, the most familiar first."""
+    sockets = [1] * rank  # sets of interchangeable indices, by their sizes
+    for factor in factors:
+        sockets += [factor.space, *([2] if factor.symmetric else [1] * factor.rank)]
+    handed = (axial + sum(factor.axial for factor in factors)) % 2
+    if (sum(sockets) - handed * size) % 2:
+        return []
+    forms = {}
+    for epsilon in combinations([i for i, n in enumerate(sockets) if n], size * handed):
+        rest = [n - (i in epsilon) for i, n in enumerate(sockets)]
+        for pairs in _pairings(rest):
+            form = _form(factors, len(sockets), rank, epsilon, pairs)
+            forms[form] = _strangeness(form)
+    return sorted(forms, key=forms.__getitem__)
+
+
+def _pairings(
+    sockets: list[int], last: tuple[int, int] = (-1, -1)
+) -> Iterator[list[tuple[int, int]]]:
+    first = next((i for i, n in enumerate(sockets) if n), None)
+    if first is None:
+        yield []
+        return
+    for second in range(last[1] if last[0] == first else first, len(sockets)):
+        rest = sockets.copy()
+        rest[first] -= 1
+        rest[second] -= 1
+        if rest[second] >= 0:
+            yield from ([(first, second), *more] for more in _pairings(rest, (first, second)))
+
+
+def _form(
+    factors: Product,
+    sockets: int,
+    rank: int,
+    epsilon: tuple[int, ...],
+    pairs: list[tuple[int, int]],
+) -> Node:
+    words = [""] * sockets
+    for letter, ends in zip(LETTERS, [*((end,) for end in epsilon), *pairs]):
+        for end in ends:
+            words[end] += letter
+    rest = iter(words[rank:])
+    indexed = []
+    for factor in factors:
+        derivatives = next(rest)
+        own = "".join(next(rest) for _ in range(1 if factor.symmetric else factor.rank))
+        indexed.append(Indexed(factor, derivatives, own))
+    return vector_form(indexed, "".join(words[:rank]), LETTERS[: len(epsilon)])
+
+
+def _strangeness(form: Node) -> tuple[int, int, int, str]:
+    ops = [node.op for node in form.walk()]
+    rare = sum(op in ("transpose", "perp", "cross", "trace") for op in ops)
+    return ops.count("index"), rare - ops.count("curl"), len(ops), str(form)
