@@ -14,7 +14,9 @@ from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.nullspace import Echelon, plus
 
 HOMOGENEOUS = {POWER: 1, "abs": 1, "sign": 0}  # the power with which a scale leaves the function
-BEAM = 48  # partial balances that are kept at each step
+BEAM = 48  # most partial balances that are kept at each step
+WORK = 6_000  # the beam narrows until it, times the pairs, times the scales, is below this
+PAIRED = 16  # in a longer sum, terms are balanced only against the leading one
 
 
 def frozen(vector: Exponents) -> tuple[Any, ...]:
@@ -49,7 +51,9 @@ class Sizer:
         """The size by which the argument of a function is divided."""
         if atom.function not in HOMOGENEOUS or not atom.argument:
             return {}
-        return self.size(atom.argument[0][0])
+        terms = [term for term, _ in atom.argument]
+        varying = (term for term in terms if any(a.name in self.scales for a, _ in term))
+        return self.size(next(varying, terms[0]))
 
     def sums(self, terms: Iterable[Monomial], reference: Exponents) -> list[list[Exponents]]:
         """The sizes of the terms of a sum over a reference, and of each sum inside a function."""
@@ -83,13 +87,18 @@ def balances(sums: list[list[Exponents]], start: Echelon, symbols: list[str]) ->
 
     Every way leaves equally many groups. Each step balances one more pair of terms.
     """
-    pairs = [plus(a, b, -1) for sizes in sums for a, b in combinations(distinct([{}, *sizes]), 2)]
-    states = [(start, distinct(map(start.reduce, pairs)))]
+    pairs: list[Exponents] = []
+    for sizes in map(distinct, sums):
+        pairs += sizes
+        pairs += [plus(a, b, -1) for a, b in combinations(sizes * (len(sizes) <= PAIRED), 2)]
+    pairs = distinct(map(start.reduce, pairs))
+    beam = max(1, min(BEAM, WORK // (1 + len(pairs) * (len(symbols) - len(start)))))
+    states = [(start, pairs)]
     while True:
         following: dict[Any, tuple[Echelon, list[Exponents]]] = {}
         for state, ratios in states:
             for ratio in ratios:
-                if len(following) < 8 * BEAM and any(symbol in ratio for symbol in symbols):
+                if len(following) < 8 * beam and any(symbol in ratio for symbol in symbols):
                     wider = state.copy()
                     wider.add(ratio)
                     key = tuple(frozen(wider.rows.get(symbol, {})) for symbol in symbols)
@@ -97,7 +106,7 @@ def balances(sums: list[list[Exponents]], start: Echelon, symbols: list[str]) ->
                         following[key] = wider, distinct(map(wider.reduce, ratios))
         if not following:
             return [state for state, _ in states]
-        states = sorted(following.values(), key=lambda pair: len(pair[1]))[:BEAM]
+        states = sorted(following.values(), key=lambda pair: len(pair[1]))[:beam]
 
 
 def distinct(vectors: Iterable[Exponents]) -> list[Exponents]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pidsl.model.dimension import BASE_NAMES, spell_powers
 from pidsl.model.errors import PidslError, suggest
 from pidsl.model.model import Model
+from pidsl.model.quantity import Role
 from pidsl.model.tasks import Collapse
 from pidsl.symbolic.group import Exponents, Group, numbered
 from pidsl.symbolic.kinds import Cast
@@ -59,12 +60,13 @@ def pi_basis(
     else:
         chosen = list(_dimensions(model, repeating))
         _check_repeating(chosen, columns, used, targets)
-        groups = _repeated_groups(cast, {name: columns[name] for name in [*chosen, *columns]})
+        textbook = relations({name: columns[name] for name in [*chosen, *columns]})
+        groups = [_repeated_group(cast, name, powers) for name, powers in textbook.items()]
     return Basis(tuple(numbered(model, groups)), tuple(chosen), notes)
 
 
 def _is_field(cast: Cast, name: str) -> bool:
-    return cast.model.quantities[cast.owner(name)].role == "field"
+    return cast.model.quantities[cast.owner(name)].role == Role.FIELD
 
 
 def _dimensions(model: Model, names: Iterable[str]) -> Columns:
@@ -84,30 +86,21 @@ def _customary_groups(
     settled = lambda vectors: sorted(vectors, key=lambda powers: sorted(powers.items()))
     known = settled(group.powers() for task in tasks for group in task.known)
     stated = settled(output.group.powers() for output in outputs if output.group)
-    groups = choose_basis(cast, rest, [k for k in known if k.keys() <= rest.keys()], repeat=True)
-    front = []
+    groups = choose_basis(cast, rest, [k for k in known if k.keys() <= rest.keys()], handicap=1.5)
+    front: list[Group] = []
     for name in measured:
-        own: list[Exponents] = [
-            powers for powers in stated if powers.keys() - rest.keys() == {name}
-        ]
-        if own:
+        if own := [powers for powers in stated if powers.keys() - rest.keys() == {name}]:
             group = recognised(cast, own[0], name)
         else:
             group = measure(cast, {**rest, name: columns[name]}, name)
-        if group.name and group.name in {other.name for other in front + groups}:
-            group = Group("", group.powers)
         (front if name in {output.name for output in outputs} else groups).append(group)
     return front + groups
 
 
-def _repeated_groups(cast: Cast, columns: Columns) -> list[Group]:
-    """One group for each quantity that does not repeat, turned into its named form if it has one."""
-    groups: list[Group] = []
-    for name, powers in relations(columns).items():
-        same = customary(cast, powers, lambda other, powers=powers: parallel(other, powers))  # type: ignore[misc]
-        same = [group for group in same if group.name not in {g.name for g in groups}]
-        groups.append(same[0] if same else ordered(cast, powers, name))
-    return groups
+def _repeated_group(cast: Cast, name: str, powers: Exponents) -> Group:
+    """The group of a quantity that does not repeat, in its named form if it has one."""
+    same = customary(cast, powers, lambda other: parallel(other, powers))
+    return same[0] if same else ordered(cast, powers, name)
 
 
 def _check_repeating(
@@ -135,6 +128,4 @@ def _why_alone(name: str, columns: Columns) -> str:
         cause = f"no other quantity has {' or '.join(own)} in its unit"
     else:
         cause = "no product of the other quantities has its unit"
-    return (
-        f"{name} can be in no group: {cause}. Either it does not matter or a quantity is missing."
-    )
+    return f"{name} can be in no group: {cause}. It cannot matter unless a quantity is missing."

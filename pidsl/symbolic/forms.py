@@ -82,11 +82,11 @@ class _Scaler:
         return total(parts)
 
     def factored(self, node: Node) -> Term:
-        """An expression as one term: a sum is divided by the size of its first."""
+        """An expression as one term: a sum is divided by the size of its first that varies."""
         terms = self.terms(node)
         if len(terms) == 1:
             return terms[0]
-        size = terms[0][1] if terms else {}
+        size = min(terms, key=lambda term: term[2] == ONE)[1] if terms else {}
         return 1, size, self.sum(terms, size)
 
     def terms(self, node: Node) -> list[Term]:

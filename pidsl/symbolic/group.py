@@ -30,7 +30,12 @@ def unused(name: str, taken: Collection[str]) -> str:
 
 
 def numbered(model: Model, groups: Iterable[Group], first: int = 1) -> list[Group]:
-    """Call the groups that have no name Pi_1, Pi_2 and so on, passing over declared names."""
+    """Call the groups that have no name of their own Pi_1, Pi_2 and so on, but no declared name."""
     taken = declared_names(model)
-    names = (name for i in count(first) if (name := f"Pi_{i}") not in taken)
-    return [group if group.name else Group(next(names), group.powers) for group in groups]
+    generic = (name for i in count(first) if (name := f"Pi_{i}") not in taken)
+    named: dict[str, Group] = {}
+    for group in groups:
+        if not group.name or group.name in named:
+            group = Group(next(generic), group.powers)
+        named[group.name] = group
+    return list(named.values())

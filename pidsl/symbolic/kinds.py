@@ -9,11 +9,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from pidsl.model.dimension import Dimension, Exact, exact
+from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact, exact
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
 
-COORDINATES = ("x", "y", "z", "r", "t")
+COORDINATES = ("position", "t")
+VARYING = (Role.FIELD, Role.SPACE)
+FIRST_LOAD = "area"  # from this kind on, quantities are measured by the others
 
 
 @cache
@@ -44,13 +46,16 @@ class Player(NamedTuple):
 def _spellings(kind: str) -> dict[str, tuple[tuple[int, int], str, bool]]:
     """The standing, the phase and the otherness that each customary name has in a kind."""
     entry, plain = catalogue()["kinds"][kind], catalogue()["plain"]
-    subscripts = plain + (catalogue()["phases"] if entry.get("phased") else [])
+    subscripts = plain
+    if entry.get("phased"):
+        plain = catalogue()["fluid"] + plain
+        subscripts = plain + catalogue()["phases"]
     spellings: dict[str, Any] = {}
     for i, stem in enumerate(entry["names"] + entry.get("others", [])):
         for j, subscript in enumerate(subscripts):
             phase = "" if subscript in plain else subscript.lower()
             spellings.setdefault(stem + subscript, ((i, j), phase, i >= len(entry["names"])))
-    return spellings
+    return {name: value for name, value in spellings.items() if name not in entry.get("never", ())}
 
 
 @cache
@@ -107,41 +112,47 @@ class Cast:
                 seen.setdefault(kind, []).append(player)
         entries = catalogue()["kinds"]
         self.present = [kind for kind in entries if kind in seen and holds(entries[kind], seen)]
-        # A field or a position is context, but no number is characterised by it.
-        uniform = lambda p: model.quantities[p.name].role not in (Role.FIELD, Role.SPACE)
+        self.places = {kind: place for place, kind in enumerate(entries)}
+        # A field, or a value at a position, is context: it is characteristic of nothing.
+        local = catalogue()["local"] if {"y", "z"} & model.quantities.keys() else []
+        uniform = lambda p: model.quantities[p.name].role not in VARYING and p.name not in local
         self.players = {kind: sorted(filter(uniform, seen[kind])) for kind in self.present}
         self._first: dict[str, tuple[str, Player]] = {}
         for kind, players in self.players.items():
             for player in players:
-                self._first.setdefault(player.name, (kind, player))
+                if not player.other:
+                    self._first.setdefault(player.name, (kind, player))
 
     def owner(self, name: str) -> str:
         """The vector that a component belongs to; any other name stands for itself."""
         return self.model.owners[name].name if name in self.model.owners else name
 
+    def dimension(self, name: str) -> Dimension:
+        quantity = self.model.quantities.get(self.owner(name))
+        return quantity.dimension if quantity else DIMENSIONLESS
+
+    def _kind(self, name: str) -> str:
+        return self._first.get(self.owner(name), ("",))[0]
+
     def varies(self, name: str) -> bool:
         """Whether this is a field or a coordinate, which others measure and not the reverse."""
         quantity = self.model.quantities.get(self.owner(name))
-        if quantity is None:
-            return False
-        if quantity.role in (Role.FIELD, Role.SPACE, Role.TIME):
-            return True
-        return name in COORDINATES and quantity.dimension == Dimension.of(
-            **{"s" if name == "t" else "m": 1}
-        )
+        declared = quantity is not None and quantity.role in (*VARYING, Role.TIME)
+        return declared or self._kind(name) in COORDINATES
+
+    def is_load(self, name: str) -> bool:
+        """Whether this is a force, a flow or the like: what an experiment usually measures."""
+        return self.places.get(self._kind(name), -1) >= self.places[FIRST_LOAD]
 
     def below(self, name: str) -> bool:
-        kind, _ = self._first.get(self.owner(name), (None, None))
-        return kind is not None and catalogue()["kinds"][kind].get("below", False)
+        return catalogue()["kinds"].get(self._kind(name), {}).get("below", False)
 
     def preference(self, name: str) -> tuple[Any, ...]:
         """Sorts first the quantities by which an engineer would measure the others."""
-        kinds = list(catalogue()["kinds"])
-        if self.owner(name) in self._first:
-            kind, player = self._first[self.owner(name)]
-            return self.varies(name), kinds.index(kind), player.standing, name
-        # Of the unrecognised, plain units such as a length come before loads, others among them.
-        quantity = self.model.quantities.get(self.owner(name))
-        size = sum(map(abs, quantity.dimension.exponents)) if quantity else 0
-        reference = not spelt(name).endswith(("0", "inf", "ref"))
-        return self.varies(name), kinds.index("area") - 0.5, (size, reference), name
+        if kind := self._kind(name):
+            standing = self._first[self.owner(name)][1].standing
+            return self.varies(name), self.places[kind], standing, name
+        # The unrecognised stand just before the loads: plain units first, and T_0 before T.
+        size = sum(max(p, -p) for p in self.dimension(name).exponents)
+        reference = spelt(name).endswith(("0", "inf", "ref"))
+        return self.varies(name), self.places[FIRST_LOAD] - 0.5, (size, not reference), name

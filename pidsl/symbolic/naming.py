@@ -19,11 +19,14 @@ def named_groups(model: Model, names: Iterable[str]) -> list[Group]:
 
 
 def customary(
-    cast: Cast, names: Iterable[str], fits: Callable[[Exponents], bool] = lambda powers: True
+    cast: Cast,
+    names: Iterable[str],
+    fits: Callable[[Exponents], bool] = lambda powers: True,
+    marked: bool = True,
 ) -> list[Group]:
     """The numbers, and the customary forms with no name, whose exponents `fits` accepts.
 
-    Those made with a second length, such as Re_L beside a diameter, come last.
+    The `marked` ones, made with a second length as Re_L is beside a diameter, come last.
     """
     at_hand: dict[str, list[str]] = {}
     for name in sorted(set(names)):
@@ -41,7 +44,7 @@ def customary(
         if not holds(entry, cast.present) or key in found and not found[key][0]:
             continue
         for mark, owners in _castings(cast, entry["formula"]):
-            if not owners.keys() <= spelling.keys() or mark and key in found:
+            if not owners.keys() <= spelling.keys() or mark and (key in found or not marked):
                 continue
             powers = {spelling[owner]: power for owner, power in owners.items()}
             if fits(powers):

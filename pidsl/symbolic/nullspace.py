@@ -106,32 +106,45 @@ def relations(columns: Mapping[Any, Vector]) -> dict[Any, dict[Any, Exact]]:
     }
 
 
-def simplest(
-    columns: Mapping[Any, Vector], target: Vector, effort: int = EFFORT
-) -> dict[Any, Exact] | None:
-    """The multiples of the fewest columns that cancel the target; ties go to earlier columns.
+class Canceller:
+    """Finds the multiples of the fewest columns that cancel a vector; ties go to earlier columns.
 
-    The problem is NP-hard, so once `effort` is spent the best solution so far is returned.
+    The problem is NP-hard, so each search gives up once its `effort` is spent.
     """
 
-    def cancel(keys: Iterable[Any]) -> Any:
-        found = relations({key: columns[key] for key in keys} | {None: target}).get(None)
+    def __init__(self, columns: Mapping[Any, Vector], effort: int = EFFORT) -> None:
+        self.columns, self.effort = columns, effort
+        self.places = {key: place for place, key in enumerate(columns)}
+        self.bases = sorted({base for column in columns.values() for base in column})
+        firsts: dict[Any, Any] = {}
+        for key, column in columns.items():
+            firsts.setdefault(frozenset(column.items()), key)
+        self.pool = [(key, self._dense(columns[key])) for key in firsts.values()]
+
+    def simplest(self, target: Vector) -> dict[Any, Exact] | None:
+        """The best that the search finds, else the solution in the earliest columns, else None."""
+        plain = self._solve([key for key, _ in self.pool], target)
+        return plain and min(plain, self.search(target, len(plain)) or plain, key=self._rank)
+
+    def search(self, target: Vector, most: int, without: Any = None) -> dict[Any, Exact] | None:
+        """The best solution of at most so many columns, if the effort suffices to find one."""
+        pool, budget = [pair for pair in self.pool if pair[0] != without], [self.effort]
+        for size in range(1, most + 1):
+            supports = _supports(pool, self._dense(target), size, budget)
+            if rivals := list(islice(supports, min(RIVALS, 1 + self.effort // 100))):
+                return min((self._solve(keys, target) for keys in rivals), key=self._rank)
+        return None
+
+    def _dense(self, vector: Vector) -> list[Exact]:
+        vector = whole(vector)
+        return [vector.get(base, 0) for base in self.bases]
+
+    def _solve(self, keys: Iterable[Any], target: Vector) -> Any:
+        found = relations({key: self.columns[key] for key in keys} | {None: target}).get(None)
         return found and {key: value for key, value in found.items() if key is not None}
 
-    if not (greedy := cancel(columns)):
-        return greedy
-    bases = sorted({base for column in columns.values() for base in column})
-    dense = lambda vector: tuple(map(whole(vector).get, bases, [0] * len(bases)))
-    distinct = {frozenset(column.items()): key for key, column in reversed(list(columns.items()))}
-    firsts = set(distinct.values())
-    pool = [(key, dense(column)) for key, column in columns.items() if key in firsts]
-    budget, rivals = [effort], []
-    for size in range(1, len(greedy) + 1):
-        if rivals := list(islice(_supports(pool, dense(target), size, budget), RIVALS)):
-            break
-    places = {key: place for place, key in enumerate(columns)}
-    rank = lambda v: (len(v), complexity(v), sorted((places[key] for key in v), reverse=True))
-    return min([greedy, *map(cancel, rivals[: 1 + effort // 100])], key=rank)
+    def _rank(self, vector: Vector) -> tuple[Any, ...]:
+        return len(vector), complexity(vector), sorted(map(self.places.__getitem__, vector))[::-1]
 
 
 def _supports(
@@ -168,5 +181,5 @@ def null_space(dimensions: Sequence[Dimension]) -> list[tuple[int, ...]]:
 
 def solve(dimensions: Sequence[Dimension], target: Dimension) -> tuple[Exact, ...] | None:
     """The simplest exponents that give a product this dimension, or None if none do."""
-    found = simplest(dict(enumerate(map(sparse, dimensions))), sparse(target**-1))
+    found = Canceller(dict(enumerate(map(sparse, dimensions)))).simplest(sparse(target**-1))
     return None if found is None else tuple(found.get(i, 0) for i in range(len(dimensions)))

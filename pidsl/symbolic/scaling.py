@@ -11,6 +11,7 @@ from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Monomial, Polynomial
+from pidsl.model.quantity import Role
 from pidsl.symbolic.balance import Sizer, balances, distinct, frozen
 from pidsl.symbolic.forms import definitions, vector_forms
 from pidsl.symbolic.group import Exponents, Group, numbered
@@ -45,9 +46,16 @@ def nondimensionalize(
 
 
 def scalings(model: Model, equations: Sequence[Equation], limit: int = 8) -> list[Scaling]:
-    """The scalings that balance different terms, the simplest first."""
+    """The scalings that balance different terms, the simplest first.
+
+    Those that pass over a declared time for a derived one come last.
+    """
     problem = _Problem(model, equations, {})
-    return [problem.scaling(state) for state in problem.ranked(problem.declared())[:limit]]
+    states = problem.ranked(problem.declared())
+    if any(family.options and family.role == Role.TIME for family in problem.families):
+        others = problem.ranked(problem.declared(but=Role.TIME))
+        states += [state for state in others if all(state.rows != s.rows for s in states)]
+    return [problem.scaling(state) for state in states[:limit]]
 
 
 def scale_givens(model: Model, fixed: Mapping[str, Exponents] | None = None) -> Scaling:
@@ -105,9 +113,9 @@ class _Problem:
     def _order(self, name: str) -> tuple[int, str]:
         return self.symbols.index(name) if name in self.symbols else len(self.symbols), name
 
-    def declared(self) -> Echelon:
+    def declared(self, but: Role | None = None) -> Echelon:
         """The state with the fixed and declared scales; of several, those with fewest groups."""
-        given = [family for family in self.families if family.options]
+        given = [family for family in self.families if family.options and family.role != but]
         sizes = distinct(self.sizes)
         states = [
             Echelon((plus({f.symbol: 1}, s, -1) for f, s in zip(given, scales)), self._order)

@@ -1,21 +1,23 @@
 """Write a span of exponents in the groups that an engineer would choose."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.symbolic.group import Exponents, Group, declared_names, numbered, unused
 from pidsl.symbolic.kinds import Cast
 from pidsl.symbolic.naming import customary
 from pidsl.symbolic.nullspace import (
+    Canceller,
     Echelon,
     Vector,
     complexity,
     divided,
     plus,
     relations,
-    simplest,
     whole,
 )
 
@@ -23,6 +25,8 @@ from pidsl.symbolic.nullspace import (
 # For the span of all dimensionless products, these are the dimensions.
 Columns = Mapping[str, Vector]
 SEARCH = 100_000  # the effort of each search for a sparse group, times the quantities squared
+COMPARED = (Dimension.of(m=1), Dimension.of(kg=1, m=-3))
+SMALL = 6  # the largest whole exponent that reads better than a fraction
 
 
 def basis_of_span(
@@ -31,7 +35,7 @@ def basis_of_span(
     """A basis of the span of `vectors` and `keep`: those kept, named numbers, then the sparsest."""
     cast = Cast(model)
     columns = _columns(cast, [*vectors, *keep])
-    return numbered(model, choose_basis(cast, columns, keep), first)
+    return numbered(model, choose_basis(cast, columns, keep, offered=vectors), first)
 
 
 def output_group(model: Model, target: str, base: Exponents, free: Sequence[Exponents]) -> Group:
@@ -74,58 +78,88 @@ def recognised(cast: Cast, powers: Exponents, lead: str = "") -> Group:
 
 def measure(cast: Cast, columns: Columns, target: str) -> Group:
     """The customary or else the simplest group that holds the target to the power 1."""
-    fits = lambda powers: powers.get(target) == 1 and cancels(columns, powers)
     others = {name: column for name, column in columns.items() if name != target}
-    plain = {target: 1} | (simplest(others, columns[target], _effort(columns)) or {})
-    # A ratio such as u/U is plainer than any number, unless it is one itself.
-    if len(plain) > 2 and (known := customary(cast, columns, fits)):
-        return known[0]
+    plain = {target: 1} | (_canceller(others).simplest(columns[target]) or {})
+    # A length or a speed is plotted as a ratio where it can be, not as a Reynolds number.
+    if len(plain) > 2 or cast.is_load(target):
+        fits = lambda powers: powers.get(target) == 1 and cancels(columns, powers)
+        if known := customary(cast, columns, fits, marked=False):
+            return known[0]
     return recognised(cast, plain, target)
 
 
-def _effort(columns: Columns) -> int:
-    return SEARCH // len(columns) ** 2
+def _canceller(columns: Columns) -> Canceller:
+    return Canceller(columns, SEARCH // (len(columns) ** 2 + 1))
 
 
 def choose_basis(
-    cast: Cast, columns: Columns, keep: Iterable[Exponents] = (), repeat: bool = False
+    cast: Cast,
+    columns: Columns,
+    keep: Iterable[Exponents] = (),
+    offered: Iterable[Exponents] = (),
+    handicap: float = 0,
 ) -> list[Group]:
-    """Take each candidate that is independent of those before it.
+    """Of the kept groups, the named ones and the simplest others, each that is independent.
 
-    With `repeat`, a group of the repeating quantities yields only to one that is much sparser.
+    `offered` adds candidates. A group that is not made of the repeating quantities must be
+    simpler than one that is by the `handicap`, unless it is a plain ratio.
     """
-    textbook, span = relations(columns), Echelon()
-    groups = [recognised(cast, powers) for powers in keep if span.add(powers)]
-    known = customary(cast, columns, lambda powers: cancels(columns, powers))
-    groups += [group for group in known if span.add(dict(group.powers))]
-    if len(span) == len(textbook):
-        return groups
     places = {name: place for place, name in enumerate(columns)}
-    candidates = []
-    for name, powers in textbook.items():
-        candidates.append((0.0, pleasant(cast, powers)))
-        if len(powers) > 2:
-            others = {other: column for other, column in columns.items() if other != name}
-            sparsest = {name: 1} | (simplest(others, columns[name], _effort(columns)) or {})
-            candidates.append((1.5 * (repeat and len(sparsest) > 2), pleasant(cast, sparsest)))
     position = lambda powers: sorted((places[name] for name in powers), reverse=True)
-    candidates.sort(key=lambda pair: (pair[0] + complexity(whole(pair[1])), position(pair[1])))
-    chosen = sorted((powers for _, powers in candidates if span.add(powers)), key=position)
-    return groups + [
-        ordered(cast, powers, max(powers, key=places.__getitem__)) for powers in chosen
-    ]
+    textbook, span = relations(columns), Echelon(order=lambda name: -places[name])
+    groups = [recognised(cast, powers) for powers in keep if span.add(powers)]
+    plain = []
+    for group in customary(cast, columns, lambda powers: cancels(columns, powers)):
+        if span.add(dict(group.powers)):
+            groups.append(group)
+            # With both H and D in use, H/D is better than a number that is H/D in disguise.
+            plain += [ratio for ratio in _ratios(cast, columns, groups) if span.add(ratio)]
+    if len(span) < len(textbook):
+        others = [*(plus({}, powers) for powers in offered), *_sparsest(columns, textbook)]
+        candidates: list[tuple[float, Exponents]] = [(0, powers) for powers in textbook.values()]
+        candidates += [(handicap * (len(powers) > 2), powers) for powers in others if powers]
+        candidates.sort(key=lambda c: (c[0] + complexity(whole(c[1])), position(c[1])))
+        plain += [powers for _, powers in candidates if span.add(powers)]
+    return groups + [pleasant(cast, powers) for powers in sorted(plain, key=position)]
 
 
-def pleasant(cast: Cast, powers: Exponents) -> Exponents:
-    """The power of a group in which it reads best.
+def _ratios(cast: Cast, columns: Columns, groups: list[Group]) -> Iterator[Exponents]:
+    """Each length and each density of these groups over the first of its like."""
+    used = {name for g in groups for name, _ in g.powers if cast.dimension(name) in COMPARED}
+    firsts: dict[Any, str] = {}
+    for name in filter(used.__contains__, columns):
+        if (first := firsts.setdefault(frozenset(columns[name].items()), name)) != name:
+            yield {name: 1, first: -1}
+
+
+def _sparsest(columns: Columns, textbook: Mapping[str, Exponents]) -> Iterator[Exponents]:
+    canceller = _canceller(columns)
+    for name, powers in textbook.items():
+        if len(powers) > 2 and (rest := canceller.search(columns[name], len(powers) - 1, name)):
+            yield {name: 1} | rest
+
+
+def pleasant(cast: Cast, powers: Exponents) -> Group:
+    """A group in the power in which it reads best.
 
     Its subject, the quantity that the others measure, stands above the line unless it is a
-    property such as a viscosity. A coordinate keeps the power 1 where square roots allow that.
+    property such as a viscosity. It keeps the power 1 if it is a coordinate or if few square
+    roots allow that. Otherwise exponents are small whole numbers, or else short decimals.
     """
-    subject = max(powers, key=cast.preference)
-    sign = -1 if cast.below(subject) and len(powers) > 2 else 1
+    names = sorted(powers, key=cast.preference, reverse=True)
+    subject = names[0]
+    sign = -1 if cast.below(subject) and not all(map(cast.below, names)) else 1
     linear = divided(powers, sign * powers[subject])
-    if cast.varies(subject) and all(power.denominator <= 2 for power in linear.values()):
-        return linear
-    units = (divided(linear, abs(linear[name])) for name in sorted(linear, key=cast.preference))
-    return min([whole(linear), linear, *units], key=complexity)
+    roots = [power.denominator for power in linear.values() if power.denominator > 1]
+    if set(roots) <= {2} and (cast.varies(subject) or 2 * len(roots) < len(names)):
+        return ordered(cast, linear, subject)
+    if all(-SMALL <= power <= SMALL for power in whole(linear).values()):
+        return ordered(cast, whole(linear), subject)
+    sizes: list[Exact] = list(dict.fromkeys(max(linear[name], -linear[name]) for name in names))
+    return ordered(cast, min((divided(linear, size) for size in sizes), key=_untidy), subject)
+
+
+def _untidy(powers: Exponents) -> tuple[int, int]:
+    """How many exponents are no short decimals or thirds, and how many are not whole."""
+    denominators = [power.denominator for power in powers.values()]
+    return sum(30_000 % d > 0 for d in denominators), sum(d > 1 for d in denominators)

@@ -8,6 +8,7 @@ from pidsl.model.errors import PidslError, suggest
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Role
+from pidsl.symbolic.balance import HOMOGENEOUS
 from pidsl.symbolic.group import Exponents, declared_names, unused
 from pidsl.symbolic.kinds import Cast, spelt
 from pidsl.symbolic.nullspace import plus
@@ -61,7 +62,7 @@ def families(cast: Cast, sides: list[Polynomial], fixed: Mapping[str, Exponents]
 def _inside_functions(sides: Iterable[Polynomial]) -> set[str]:
     """The variables that are the whole argument of a function, as an angle is of its sine."""
     functions = {atom for side in sides for term in side.terms for atom, _ in term}
-    arguments = [a.inner for a in functions if a.function not in ("", "power", "abs", "sign")]
+    arguments = [a.inner for a in functions if a.function not in ("", *HOMOGENEOUS)]
     return {t[0][0].name for argument in arguments for t in argument.terms if len(t) == 1}
 
 
@@ -92,15 +93,16 @@ def _own_scales(cast: Cast, axis: str) -> list[Exponents]:
 def _check_fixed(model: Model, fixed: Mapping[str, Exponents]) -> None:
     declared = {**model.owners, **model.quantities}
     variables = {name for name, quantity in declared.items() if quantity.role not in PARAMETERS}
+    parameters = [quantity.name for quantity in model.having(*PARAMETERS)]
     for variable, scale in sorted(fixed.items()):
         if variable not in variables:
             cause = f"{variable} cannot have a scale: it is not a field or an axis"
             raise PidslError(cause, hint=suggest(variable, variables))
         dimension = DIMENSIONLESS
         for name, power in sorted(scale.items()):
-            if name not in declared.keys() - variables:
-                cause = f"the scale of {variable} holds {name}, which is not a param or a const"
-                raise PidslError(cause, hint=suggest(name, declared.keys() - variables))
+            if name not in parameters:
+                cause = f"the scale of {variable} holds {name}, which is not a whole param or const"
+                raise PidslError(cause, hint=suggest(name, parameters))
             dimension *= declared[name].dimension ** power
         if dimension != (wanted := declared[variable].dimension):
             raise PidslError(
