@@ -36,3 +36,29 @@ class Runs:
 
     runs: tuple[Run, ...]
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a scalar was read from one source. The range is in the declared unit."""
+
+    name: str
+    file: str
+    variable: str  # the column or variable, as the source spells it
+    unit: str | None  # as the source spells it; None where the declared unit holds
+    read_as: str  # the unit in force, with explicit * and /, and its size in SI
+    low: float  # NaN for a lazy array, whose values are not read
+    high: float
+    count: int
+    gaps: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A column or a numeric variable of a file, seen without a model."""
+
+    name: str  # without its unit
+    unit: str | None
+    dims: tuple[str | None, ...]  # ("row",) in a table, and None for an axis with no name
+    shape: tuple[int, ...]
+    numeric: bool  # a column of text may name the runs

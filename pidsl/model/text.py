@@ -5,8 +5,13 @@ from charset_normalizer import from_bytes
 from pidsl.model.errors import PidslError
 
 
-def decode(content: bytes, file: str) -> str:
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+def encoding_of(content: bytes, file: str) -> str:
+    # Units and formulas look like noise to the library, so no amount of noise rules a text out.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if match is None:
         raise PidslError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return match.encoding
+
+
+def decode(content: bytes, file: str) -> str:
+    return content.decode(encoding_of(content, file)).removeprefix("\ufeff")

@@ -1,0 +1,75 @@
+"""What every reader gives: the named arrays of one file or object, as they stand there."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+ROW = ("row",)
+Dims = tuple[str | None, ...]
+
+_HEADINGS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"(.+?)(?:\s+in)?[\s_,/]*\[([^\[\]]*)\]",  # V [mm/s]
+        r"([^/]+?)\s*/\s*(\(.*\))",  # V / (mm/s)
+        r"(.+?)(?:\s+in)?[\s_,]*\(((?:[^()]|\([^()]*\))*)\)",  # V (mm/s)
+        r"(.+?)(?:\s*/|,|\s+in\s)(.+)",  # V / mm s-1
+    )
+]
+
+
+@dataclass(frozen=True)
+class Variable:
+    values: Any  # whatever numpy can convert; it may not have been read yet
+    dims: Dims | None = None
+    unit: str | None = None
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Store:
+    label: str
+    variables: Mapping[str, Variable]
+    lines: Sequence[int] | None = None  # where each row of a table stands in its file
+    notes: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        if self.lines is None:
+            return f"{self.label}, row {row + 1}"
+        return f"{self.label}, line {self.lines[row]}"
+
+
+def tidy(text: str) -> str:
+    """One spelling for names that look alike, such as the two letters µ."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").split())
+
+
+@lru_cache(maxsize=4096)
+def split_heading(label: str) -> tuple[str, str | None]:
+    """The name in a heading, and the text that stands where a unit would."""
+    for pattern in _HEADINGS if len(label) < 200 else ():
+        if match := pattern.fullmatch(label.strip()):
+            return tidy(match[1]), match[2].strip() or None
+    return tidy(label), None
+
+
+def unit_attribute(attrs: Mapping[str, Any]) -> str | None:
+    texts = (as_text(attrs[key]) for key in attrs if str(key).lower() in ("units", "unit"))
+    return next(texts, None) or None
+
+
+def as_text(value: Any) -> str:
+    value = value.item() if getattr(value, "size", 0) == 1 else value
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
+def listing(words: Any, most: int = 30) -> str:
+    words = [str(word)[:40] for word in words]
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,120 @@
+"""From what a variable holds to floats in SI, with NaN in the gaps."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.cells import column, decimal_mark, number
+from pidsl.data.store import as_text
+from pidsl.model.errors import PidslError
+from pidsl.model.units import Unit, split_quantity
+
+NETCDF_FILL = 9.969209968386869e36  # stands wherever nothing was written
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+
+
+def is_lazy(values: Any) -> bool:
+    return hasattr(type(values), "map_blocks")
+
+
+def fetch(values: Any) -> tuple[Any, str | None]:
+    """A numpy or dask array, and the unit that it carries, if any."""
+    if hasattr(type(values), "dims"):  # xarray
+        values = values.data
+    values, unit = split_quantity(values)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.result_type(values, np.float32)).filled(np.nan)
+    return values if is_lazy(values) else np.asarray(values), unit
+
+
+def numbers(values: Any, place: Callable[[int], str], clock: bool) -> tuple[Any, str | None]:
+    """Real numbers. Durations, and the time stamps of a clock, come back in seconds."""
+    kind = values.dtype.kind
+    if kind in "fiub":
+        return values, None
+    values = np.asarray(values)
+    if kind == "c":
+        noise = 1e-6 if values.dtype == np.complex128 else 1e-4
+        if np.nanmax(abs(values.imag), initial=0) > noise * np.nanmax(abs(values.real), initial=0):
+            hint = "store the real and the imaginary part as two variables"
+            raise PidslError(f"{place(-1)} holds complex numbers", hint=hint)
+        return values.real, None
+    if kind == "m" or (kind == "M" and clock):
+        elapsed = values - np.nanmin(values) if kind == "M" else values
+        return elapsed / np.timedelta64(1, "s"), "s"
+    cells = [c if isinstance(c, float) else as_text(c) for c in values.ravel()]
+    parsed = column(cells, decimal_mark(cells[:2000]) if len(set(map(type, cells))) == 1 else None)
+    if parsed.dtype != object:
+        return parsed.reshape(values.shape), None
+    if clock and (seconds := _seconds(parsed)) is not None:
+        return seconds.reshape(values.shape), "s"
+    row, text = next((i, cell) for i, cell in enumerate(parsed) if isinstance(cell, str))
+    raise _not_a_number(place(row), text)
+
+
+def _not_a_number(place: str, text: str) -> PidslError:
+    if number(text) is not None:
+        hint = "save the file with one decimal mark and no thousands separators"
+        return PidslError(f"{place} holds {text}, whose mark may be decimal or not", hint=hint)
+    hint = "write a number, or leave the cell empty for a gap; a unit belongs in the header"
+    return PidslError(f"{place} holds {text[:40]!r}, which is not a number", hint=hint)
+
+
+def _seconds(cells: np.ndarray) -> np.ndarray | None:
+    """Times of day as they are, and ISO dates from the first of them."""
+    known = [i for i, cell in enumerate(cells) if cell == cell]
+    seconds = np.full(len(cells), np.nan)
+    try:
+        if all(matches := [_CLOCK.fullmatch(cells[i]) for i in known]):
+            parts = [[float(p.replace(",", ".")) for p in m.groups("0")] for m in matches if m]
+            seconds[known] = np.array(parts) @ (86400, 3600, 60, 1)
+        else:
+            stamps = [datetime.fromisoformat(cells[i]) for i in known]
+            stamps = [stamp.replace(tzinfo=stamp.tzinfo or UTC) for stamp in stamps]
+            start = min(stamps)
+            seconds[known] = [(stamp - start).total_seconds() for stamp in stamps]
+    except (TypeError, ValueError):
+        return None
+    return seconds
+
+
+def in_si(values: Any, unit: Unit, attrs: Mapping[str, Any]) -> Any:
+    """Unpack, convert and mark gaps. Floats that need none of this are not copied."""
+    scale, shift = _attribute(attrs, "scale_factor", 1.0), _attribute(attrs, "add_offset", 0.0)
+    factor, offset = scale * unit.factor, unit.to_si(shift)
+    fills = [np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs]
+    fills = [fill for group in fills if group.dtype.kind in "fiu" for fill in group if fill == fill]
+    # Single precision cannot hold a large offset, nor the range of all SI values.
+    single = values.dtype == np.float32 and not offset and 1e-12 < abs(factor) < 1e12
+    dtype = np.float32 if single else np.float64
+    convert = partial(_convert, dtype=dtype, factor=factor, offset=offset, fills=fills)
+    if not is_lazy(values):
+        return convert(values)
+    return values.map_blocks(convert, dtype=dtype, meta=np.empty((0,) * values.ndim, dtype))
+
+
+def _attribute(attrs: Mapping[str, Any], key: str, default: float) -> float:
+    return float(np.ravel(attrs[key])[0]) if key in attrs else default
+
+
+def _convert(raw: np.ndarray, dtype: Any, factor: float, offset: float, fills: list[Any]) -> Any:
+    with np.errstate(all="ignore"):
+        plain = not fills and abs(raw.sum()) < NETCDF_FILL / 2  # one pass, and no mask in memory
+        if plain and raw.dtype == dtype and (factor, offset) == (1, 0):
+            return raw
+        gaps = False
+        if not plain:
+            gaps = np.isinf(raw) | (raw == NETCDF_FILL)
+            for fill in fills:
+                gaps |= raw == (raw.dtype.type(fill) if raw.dtype.kind == "f" else fill)
+            if raw.dtype == dtype and (factor, offset) == (1, 0) and not np.any(gaps):
+                return raw
+        values = np.array(raw, dtype)
+        values *= factor
+        values += offset
+        np.copyto(values, np.nan, where=gaps)
+    return values
