@@ -1,0 +1,68 @@
+"""Long polynomials and their ratios, which only data without noise can single out."""
+
+import numpy as np
+
+from .dictionary import lattice
+from .fitting import Problem, rms
+from .terms import Call, Sum, Term, evaluate
+
+LONGEST = 14  # terms in a relation
+
+
+def sparse_solution(columns: np.ndarray, target: np.ndarray) -> dict[int, float]:
+    """The few columns that add up to the target exactly, with their coefficients.
+
+    Greedy selection picks wrong neighbours at first, so it runs far past the length of any law.
+    Once the true columns are all in, the residual vanishes, and the others' coefficients with it.
+    """
+    norms = np.linalg.norm(columns, axis=1) / np.linalg.norm(target)
+    columns = np.nan_to_num(columns / norms[:, None], posinf=0, neginf=0)
+    rest, residual = columns / np.linalg.norm(target), target
+    chosen: list[int] = []
+    while not rms(residual) < 1e-12 * rms(target):
+        lengths = np.einsum("ij,ij->i", rest, rest)
+        if len(chosen) > min(len(target) // 2, 80) or not lengths.max() > 1e-22:
+            return {}
+        chosen.append(int(np.argmax((rest @ residual) ** 2 / (lengths + 1e-22))))
+        direction = rest[chosen[-1]] / np.sqrt(lengths[chosen[-1]] + 1e-300)
+        residual = residual - (direction @ residual) * direction
+        rest -= np.outer(rest @ direction, direction)
+    shares = np.linalg.lstsq(columns[chosen].T, target)[0]
+    chosen = [chosen[i] for i in np.argsort(-abs(shares))[: 2 * LONGEST]]
+    shares = np.linalg.lstsq(columns[chosen].T, target)[0]
+    return {i: share / norms[i] for i, share in zip(chosen, shares) if abs(share) > 1e-7}
+
+
+def relation(
+    problem: Problem, centre: np.ndarray, above: int, below: int, call: Call | None
+) -> Sum:
+    """The target as P/(1 + Q), from the linear equation P - Q * target = target; or nothing.
+
+    P is drawn from `above` monomials around the exponents `centre`, and Q from `below` around 1.
+    In P a `call` takes part as one more group would.
+    """
+    groups, target, _ = problem
+    factor = evaluate((groups.constant(1).times(call),), groups) if call else np.ones(groups.rows)
+    steps = lattice(groups.count, above)
+    top = [(centre + step, n) for n in ((0, 1, 2, -1) if call else (0,)) for step in steps]
+    if call:  # the cross term of a square, as in interference, holds roots
+        top += [(centre + step / 2, 1) for step in steps if (step % 2).any()]
+    bottom = [(step, 0) for step in lattice(groups.count, below)[1:]]
+    exponents, order = map(np.array, zip(*top, *bottom))
+    columns = groups.monomials(exponents) * factor ** order[:, None]
+    trend = abs(columns[0]) * np.median(abs(target / columns[0]))
+    columns[len(top) :] *= -target
+    weight = np.nan_to_num(1 / (abs(target) + trend), posinf=0)
+    solution = sparse_solution(columns * weight, target * weight)
+    numerator: list[Term] = []
+    denominator = [groups.constant(1)]
+    for index, coefficient in solution.items():
+        term = groups.monomial(exponents[index], coefficient, free=True)
+        term = term.times(call, order[index]) if call and order[index] else term
+        (numerator if index < len(top) else denominator).append(term)
+    if not numerator or len(solution) > LONGEST:
+        return ()
+    if len(denominator) == 1:
+        return tuple(numerator)
+    quotient = groups.constant(1).times(Call("bracket", tuple(numerator)))
+    return (quotient.times(Call("bracket", tuple(denominator)), -1),)
