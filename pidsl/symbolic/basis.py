@@ -15,6 +15,7 @@ from pidsl.symbolic.nullspace import Echelon, parallel, relations, sparse
 from pidsl.symbolic.span import (
     Columns,
     basis_of_span,
+    canceller,
     choose_basis,
     measure,
     ordered,
@@ -87,12 +88,13 @@ def _customary_groups(
     known = settled(group.powers() for task in tasks for group in task.known)
     stated = settled(output.group.powers() for output in outputs if output.group)
     groups = choose_basis(cast, rest, [k for k in known if k.keys() <= rest.keys()], handicap=1.5)
+    others = canceller(rest, len(measured) + 1)
     front: list[Group] = []
     for name in measured:
         if own := [powers for powers in stated if powers.keys() - rest.keys() == {name}]:
             group = recognised(cast, own[0], name)
         else:
-            group = measure(cast, {**rest, name: columns[name]}, name)
+            group = measure(cast, others, name, columns[name])
         (front if name in {output.name for output in outputs} else groups).append(group)
     return front + groups
 

@@ -28,11 +28,23 @@ def divided(vector: Vector, divisor: Exact) -> dict[Any, Exact]:
     return plus({}, vector, exact(1 / Fraction(divisor)))
 
 
-def whole(vector: Vector) -> dict[Any, Exact]:
+def whole(vector: Vector) -> dict[Any, int]:
     """The smallest positive multiple that has whole entries."""
-    values = vector.values()
-    step = Fraction(gcd(*(v.numerator for v in values)), lcm(*(v.denominator for v in values)))
-    return divided(vector, step or 1)
+    scale = lcm(*(value.denominator for value in vector.values()))
+    entries = [value.numerator * (scale // value.denominator) for value in vector.values()]
+    return dict(zip(vector, _shrunk(entries)))
+
+
+def _shrunk(entries: list[int]) -> list[int]:
+    divisor = gcd(*entries)
+    return [entry // divisor for entry in entries] if divisor > 1 else entries
+
+
+def _cleared(row: list[int], pivot: list[int], place: int) -> list[int]:
+    """One step of elimination in whole numbers, which are many times faster than fractions."""
+    if not (factor := row[place]):
+        return row
+    return _shrunk([a * pivot[place] - b * factor for a, b in zip(row, pivot)])
 
 
 def parallel(a: Vector, b: Vector) -> bool:
@@ -61,6 +73,9 @@ class Echelon:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Echelon) and self.rows == other.rows
 
     def __contains__(self, vector: Vector) -> bool:
         return not self.reduce(vector)
@@ -93,17 +108,22 @@ class Echelon:
 def relations(columns: Mapping[Any, Vector]) -> dict[Any, dict[Any, Exact]]:
     """The method of repeating variables. The earliest independent columns repeat; each other
     column gets the combination of itself, taken once, and of those that comes to zero."""
-    rows: dict[Any, dict[Any, Exact]] = {}
-    for key, column in columns.items():
-        for base, value in column.items():
-            rows.setdefault(base, {})[key] = value
-    places = {key: place for place, key in enumerate(columns)}
-    pivots = Echelon(rows.values(), places.__getitem__).rows
-    return {
-        key: {key: 1} | {pivot: -row[key] for pivot, row in pivots.items() if key in row}
-        for key in columns
-        if key not in pivots
-    }
+    bases = {base for column in columns.values() for base in column}
+    rows = [list(whole({k: c.get(base, 0) for k, c in columns.items()}).values()) for base in bases]
+    pivots: dict[Any, tuple[int, list[int]]] = {}
+    found: dict[Any, dict[Any, Exact]] = {}
+    for place, key in enumerate(columns):
+        if pivot := next((row for row in rows if row[place]), None):
+            rows = [_cleared(row, pivot, place) for row in rows if row is not pivot]
+            pivots = {k: (i, _cleared(row, pivot, place)) for k, (i, row) in pivots.items()}
+            pivots[key] = place, pivot
+        else:
+            found[key] = {key: 1} | {
+                k: exact(Fraction(-row[place], row[i]))
+                for k, (i, row) in pivots.items()
+                if row[place]
+            }
+    return found
 
 
 class Canceller:
@@ -135,9 +155,8 @@ class Canceller:
                 return min((self._solve(keys, target) for keys in rivals), key=self._rank)
         return None
 
-    def _dense(self, vector: Vector) -> list[Exact]:
-        vector = whole(vector)
-        return [vector.get(base, 0) for base in self.bases]
+    def _dense(self, vector: Vector) -> list[int]:
+        return list(whole({base: vector.get(base, 0) for base in self.bases}).values())
 
     def _solve(self, keys: Iterable[Any], target: Vector) -> Any:
         found = relations({key: self.columns[key] for key in keys} | {None: target}).get(None)
@@ -148,9 +167,9 @@ class Canceller:
 
 
 def _supports(
-    pool: list[tuple[Any, Any]], target: Any, size: int, budget: list[int]
+    pool: list[tuple[Any, list[int]]], target: list[int], size: int, budget: list[int]
 ) -> Iterator[tuple[Any, ...]]:
-    """The sets of `size` columns that span the target, by elimination in whole numbers.
+    """The sets of `size` columns that span the target.
 
     One of them must hold the target's first base, which leaves few branches.
     """
@@ -158,14 +177,13 @@ def _supports(
     for place, (key, pivot) in enumerate(pool):
         if not pivot[base] or budget[0] <= 0:
             continue
-        clear = lambda c, p=pivot: [a * p[base] - b * c[base] for a, b in zip(c, p)]
-        rest = clear(target)
+        rest = _cleared(target, pivot, base)
         budget[0] -= 1
         if not any(rest):
             yield (key,)
         elif size > 1:
             others = [
-                (k, clear(c) if c[base] else c)
+                (k, _cleared(c, pivot, base))
                 for i, (k, c) in enumerate(pool)
                 if i > place or not c[base]
             ]
@@ -176,7 +194,7 @@ def _supports(
 def null_space(dimensions: Sequence[Dimension]) -> list[tuple[int, ...]]:
     """A basis, in small whole numbers, of the exponents that make a product dimensionless."""
     found = map(whole, relations(dict(enumerate(map(sparse, dimensions)))).values())
-    return [tuple(int(vector.get(i, 0)) for i in range(len(dimensions))) for vector in found]
+    return [tuple(vector.get(i, 0) for i in range(len(dimensions))) for vector in found]
 
 
 def solve(dimensions: Sequence[Dimension], target: Dimension) -> tuple[Exact, ...] | None:

@@ -1,6 +1,6 @@
 """Make equations dimensionless: their scales, the fewest groups, and what is left of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice, product
@@ -48,13 +48,16 @@ def nondimensionalize(
 def scalings(model: Model, equations: Sequence[Equation], limit: int = 8) -> list[Scaling]:
     """The scalings that balance different terms, the simplest first.
 
-    Those that pass over a declared time for a derived one come last.
+    After those with the declared scales come those that derive the time's, then every scale.
     """
     problem = _Problem(model, equations, {})
-    states = problem.ranked(problem.declared())
-    if any(family.options and family.role == Role.TIME for family in problem.families):
-        others = problem.ranked(problem.declared(but=Role.TIME))
-        states += [state for state in others if all(state.rows != s.rows for s in states)]
+    states: list[Echelon] = []
+    starts: list[Echelon] = []
+    for derived in [(), (Role.TIME,), tuple(Role)]:
+        start = problem.declared(derived)
+        if len(states) < limit and start not in starts:
+            starts.append(start)
+            states += [state for state in problem.ranked(start) if state not in states]
     return [problem.scaling(state) for state in states[:limit]]
 
 
@@ -113,9 +116,10 @@ class _Problem:
     def _order(self, name: str) -> tuple[int, str]:
         return self.symbols.index(name) if name in self.symbols else len(self.symbols), name
 
-    def declared(self, but: Role | None = None) -> Echelon:
+    def declared(self, derived: Collection[Role] = ()) -> Echelon:
         """The state with the fixed and declared scales; of several, those with fewest groups."""
-        given = [family for family in self.families if family.options and family.role != but]
+        kept = lambda family: family.role not in derived or family.dimension.dimensionless
+        given = [family for family in self.families if family.options and kept(family)]
         sizes = distinct(self.sizes)
         states = [
             Echelon((plus({f.symbol: 1}, s, -1) for f, s in zip(given, scales)), self._order)

@@ -46,7 +46,8 @@ def output_group(model: Model, target: str, base: Exponents, free: Sequence[Expo
     # Products of `free` that hold the target would change its power: its pivot row is left out.
     rows = Echelon(free, lambda name: (name != target, name)).rows
     columns = _columns(cast, [base, *(row for pivot, row in rows.items() if pivot != target)])
-    group = measure(cast, columns, target)
+    others = {name: column for name, column in columns.items() if name != target}
+    group = measure(cast, canceller(others), target, columns[target])
     return group if group.name else replace(group, name=unused("Pi_0", declared_names(model)))
 
 
@@ -76,10 +77,10 @@ def recognised(cast: Cast, powers: Exponents, lead: str = "") -> Group:
     return same[0] if same else ordered(cast, powers, lead)
 
 
-def measure(cast: Cast, columns: Columns, target: str) -> Group:
+def measure(cast: Cast, others: Canceller, target: str, column: Vector) -> Group:
     """The customary or else the simplest group that holds the target to the power 1."""
-    others = {name: column for name, column in columns.items() if name != target}
-    plain = {target: 1} | (_canceller(others).simplest(columns[target]) or {})
+    columns = {**others.columns, target: column}
+    plain = {target: 1} | (others.simplest(column) or {})
     # A length or a speed is plotted as a ratio where it can be, not as a Reynolds number.
     if len(plain) > 2 or cast.is_load(target):
         fits = lambda powers: powers.get(target) == 1 and cancels(columns, powers)
@@ -88,8 +89,9 @@ def measure(cast: Cast, columns: Columns, target: str) -> Group:
     return recognised(cast, plain, target)
 
 
-def _canceller(columns: Columns) -> Canceller:
-    return Canceller(columns, SEARCH // (len(columns) ** 2 + 1))
+def canceller(columns: Columns, more: int = 1) -> Canceller:
+    """Its effort is shared among these quantities and so many more."""
+    return Canceller(columns, SEARCH // (len(columns) + more) ** 2)
 
 
 def choose_basis(
@@ -133,9 +135,9 @@ def _ratios(cast: Cast, columns: Columns, groups: list[Group]) -> Iterator[Expon
 
 
 def _sparsest(columns: Columns, textbook: Mapping[str, Exponents]) -> Iterator[Exponents]:
-    canceller = _canceller(columns)
+    search = canceller(columns).search
     for name, powers in textbook.items():
-        if len(powers) > 2 and (rest := canceller.search(columns[name], len(powers) - 1, name)):
+        if len(powers) > 2 and (rest := search(columns[name], len(powers) - 1, name)):
             yield {name: 1} | rest
 
 
