@@ -132,7 +132,7 @@ def _lazy_if_large(
         return variables
     dask = _extra("dask.array", "dask", f"{label} is too large to read at once")
     for name, array in arrays.items():
-        if array.ndim and array.dtype.kind in "fiu":
+        if array.ndim > 1 and array.dtype.kind in "fiu":  # coordinates are needed at once
             sizes = dask.core.normalize_chunks(
                 "auto", array.shape, dtype=array.dtype, previous_chunks=chunks[name]
             )

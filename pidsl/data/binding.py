@@ -1,5 +1,6 @@
 """Bind the model's names to the variables of one store."""
 
+import math
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from pidsl.data.files import unreadable
-from pidsl.data.store import ROW, Dims, Store, Variable, as_text, listing, split_heading, tidy
+from pidsl.data.store import ROW, Dims, Store, Variable, as_text, heading, listing, tidy
 from pidsl.data.values import fetch, in_si, is_lazy, numbers
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Source, Steps
-from pidsl.model.units import Unit, UnitMismatchError, UnknownUnitError, file_unit
+from pidsl.model.units import Unit, UnitMismatchError, UnknownUnitError, file_unit, is_unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,23 +29,22 @@ class Array:
     unit: Unit | None = None  # the store's own
 
 
-@lru_cache(maxsize=256)
-def matches(labels: tuple[str, ...], word: str, taken: frozenset[str]) -> list[str]:
+@lru_cache(maxsize=1024)
+def matches(labels: tuple[str, ...], table: bool, word: str, taken: frozenset[str]) -> list[str]:
     """The labels that best answer to a word: as they are, without a unit, or in another case.
 
     `taken` holds the other words that are looked for, which keep a label of their own spelling.
     """
     word = tidy(word)
-    forms = [(label, tidy(label), split_heading(label)[0]) for label in labels]
-    forms = [(*form, re.split(r"[/.]", form[2])[-1]) for form in forms]  # in a group or struct
-    for level in (1, 2, 3):
-        if found := [form[0] for form in forms if form[level] == word]:
-            return found
+    forms = {label: (tidy(label), heading(label, table)[0]) for label in labels}
+    for level in (0, 1):
+        if found := [label for label in labels if forms[label][level] == word]:
+            return [label for label in found if is_unit(heading(label, table)[1] or "1")] or found
     rivals = {other for other in taken if other != word and other.casefold() == word.casefold()}
-    spellings = [(form[0], name) for form in forms for name in form[1:]]
-    absent = rivals - {name for _, name in spellings}
-    loose = [label for label, n in spellings if n.casefold() == word.casefold() and n not in rivals]
-    return [] if absent else list(dict.fromkeys(loose))
+    if rivals - {name for names in forms.values() for name in names}:
+        return []  # the label might as well be meant for the rival
+    alike = lambda name: name.casefold() == word.casefold() and name not in rivals
+    return [label for label in labels if any(map(alike, forms[label]))]
 
 
 @dataclass
@@ -60,6 +60,7 @@ class Binder:
     def __post_init__(self) -> None:
         self.bindings = dict(self.source.bindings)
         self.labels = tuple(self.store.variables)
+        self.table = any(variable.dims == ROW for variable in self.store.variables.values())
         spelled = (self.bindings.get(name, name) for name in self.model.owners)
         self.taken = frozenset(tidy(word) for word in spelled if isinstance(word, str))
         self.wholes: dict[str, Array] = {}
@@ -68,18 +69,18 @@ class Binder:
         """The column or variable that a name stands for."""
         bound = self.bindings.get(name)
         word = bound if isinstance(bound, str) else name
-        found = matches(self.labels, word, self.taken)
+        found = matches(self.labels, self.table, word, self.taken)
         if not found and word != name:
             if self.strict:
                 raise self.lacks(f'"{word}"', "")
-            found = matches(self.labels, name, self.taken)
+            found = matches(self.labels, self.table, name, self.taken)
         if len(found) > 1 or (found and self.store.variables[found[0]].attrs.get("repeated")):
             cause = f"{self.store.label} has more than one {word}: {listing(found)}"
             raise PidslError(cause, hint=f'give each its own name, and say with {name} = "..."')
         return found[0] if found else None
 
     def lacks(self, what: str, hint: str) -> PidslError:
-        noun = "column" if any(v.dims == ROW for v in self.store.variables.values()) else "variable"
+        noun = "column" if self.table else "variable"
         cause = f"{self.store.label} has no {noun} {what}; it has: {listing(self.labels)}"
         return PidslError(cause, self.source.span if self.strict else None, hint)
 
@@ -96,7 +97,7 @@ class Binder:
         quantity = self.model.owners[name]
         if quantity.rank and not all(self.label(part) for part in quantity.components):
             whole = self.label(quantity.name)
-            if whole and self.store.variables[whole].dims != ROW:
+            if whole and not self.table:
                 return self._component(name, quantity, whole)
         label = self.label(name)
         return self._read(name, quantity, label) if label else None
@@ -164,12 +165,16 @@ class Binder:
         return Array(values, dims, label, unit)
 
     def _unit(self, name: str, quantity: Quantity, label: str, given: str | None) -> Unit | None:
-        heading, text = split_heading(label)
-        if given or not text or heading != tidy(heading) or self._in_group(name, label):
-            return file_unit(given, quantity.unit) if given else None
-        if set(re.split(r"\s*,\s*", text)) <= {*self.model.axes} and f"({text})" in label[1:]:
-            if quantity.role == Role.FIELD and f" ({text})" not in label:  # u(x, t)
-                return None
+        """The unit that the store gives beside the label, or else within it."""
+        text = heading(label, self.table)[1]
+        if given:
+            unit = file_unit(given, quantity.unit)
+            headed = text and "[" in label and is_unit(text) and file_unit(text, quantity.unit)
+            if headed and not math.isclose(headed.to_si(1.0), unit.to_si(1.0)):
+                raise PidslError(f"it has two units, [{text}] and [{given}]")
+            return unit
+        if not text or self._arguments(label, text):
+            return None
         try:
             return file_unit(text, quantity.unit)
         except (UnknownUnitError, UnitMismatchError) as error:
@@ -178,14 +183,14 @@ class Binder:
             if whole and (isinstance(error, UnknownUnitError) or not label.endswith(")")):
                 self.notes.append(f'"{label}" was read in the declared [{quantity.unit.text}].')
                 return None
-            if "[" in label or whole:
+            if "[" in label or whole or (is_unit(text) and label.endswith(")")):
                 raise
             hint = f'if "{text}" is part of the name, write: with {name} = "{label}"'
             raise PidslError(error.problems[0].cause, hint=hint) from None
 
-    def _in_group(self, name: str, label: str) -> bool:
-        """In flow/u, the slash leads into a group and not to a unit."""
-        return self.store.variables[label].dims != ROW and not label.endswith(("]", ")"))
+    def _arguments(self, label: str, text: str) -> bool:
+        """In u(t), t is an axis and no tonne."""
+        return f" ({text})" not in label and set(re.split(r", ?", text)) <= {*self.model.axes}
 
     def _dims(
         self, variable: Variable, shape: tuple[int, ...], quantity: Quantity, label: str

@@ -10,7 +10,7 @@ from pidsl.data import files
 from pidsl.data.binding import Array
 from pidsl.data.parts import open_sources
 from pidsl.data.records import Entry, Reading
-from pidsl.data.store import ROW, split_heading, tidy
+from pidsl.data.store import ROW, heading, tidy
 from pidsl.data.values import is_lazy
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
@@ -53,7 +53,7 @@ def _reading(model: Model, name: str, found: list[tuple[str, Array]]) -> Reading
         name,
         f"{file} and {len(found) - 1} more" if found[1:] else file,
         first.variable,
-        first.unit and first.unit.text,
+        first.unit.text if first.unit else None,
         (first.unit or declared).explain(),
         low,
         high,
@@ -64,29 +64,19 @@ def _reading(model: Model, name: str, found: list[tuple[str, Array]]) -> Reading
 
 def survey(path: str | Path, sheet: str | int | None = None) -> tuple[Entry, ...]:
     """The columns or numeric variables of a file, or of the first file of a pattern."""
-    label, found = next(iter(files.find(str(path), Path()).items()))
+    first, found = next(iter(files.find(str(path), Path()).items()))
     entries = []
-    for heading, variable in files.read(
-        found, label, Source(label, sheet=sheet), ()
+    for label, variable in files.read(
+        found, first, Source(first, sheet=sheet), ()
     ).variables.items():
-        values = variable.values
-        values = (
-            values
-            if hasattr(values, "dtype")
-            else np.asarray(values, dtype=None if np.isscalar(values) else object)
-        )
-        if values.dtype.kind in "fiucmM" or variable.dims == ROW:
-            name, text = split_heading(heading)
-            if not text or not ("[" in heading or (variable.dims == ROW and is_unit(text))):
-                name, text = tidy(heading), None
+        values, table = variable.values, variable.dims == ROW
+        if not hasattr(values, "dtype"):
+            values = np.asarray(values, None if np.isscalar(values) else object)
+        numeric = values.dtype.kind in "fiucmM"
+        name, text = heading(label, table)
+        if text and "[" not in label and not is_unit(text):
+            name, text = tidy(label), None
+        if numeric or table:
             dims = variable.dims or (None,) * len(values.shape)
-            entries.append(
-                Entry(
-                    name,
-                    variable.unit or text,
-                    dims,
-                    tuple(values.shape),
-                    values.dtype.kind in "fiucmM",
-                )
-            )
+            entries.append(Entry(name, variable.unit or text, dims, values.shape, numeric))
     return tuple(entries)

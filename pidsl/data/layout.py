@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pidsl.data.cells import column, decimal_mark, is_gap, is_number
-from pidsl.data.store import ROW, Store, Variable, counted, listing, split_heading, tidy
+from pidsl.data.store import ROW, Store, Variable, counted, heading, listing, tidy
 from pidsl.model.errors import PidslError
 from pidsl.model.units import is_unit
 
@@ -33,6 +33,12 @@ class Row:
     def width(self) -> int:
         return max((i + 1 for i, cell in enumerate(self.cells) if str(cell).strip()), default=0)
 
+    @property
+    def rule(self) -> bool:
+        return bool(
+            re.fullmatch(r"[-=_+:|* ]*[-=_*]{3}[-=_+:|* ]*", " ".join(map(str, self.cells))[:200])
+        )
+
     def numeric(self) -> frozenset[int]:
         return frozenset(i for i, cell in enumerate(self.cells) if is_number(cell))
 
@@ -44,7 +50,7 @@ def read_rows(
     label: str, rows: Iterator[Row], wanted: Collection[str], names: Sequence[str], separator: str
 ) -> Store:
     """`wanted` are the names that the model may look for; `names` replace the file's own."""
-    head = [row for row in islice(rows, HEAD) if row.width]
+    head = [row for row in islice(rows, HEAD) if row.width and not row.rule]
     shapes = [frozenset() if row.comment else row.numeric() for row in head]
     if not any(shapes):
         raise PidslError(f"{label} has no rows of numbers")
@@ -62,7 +68,7 @@ def read_rows(
         header, units = Row(0, names), Row(0, ())
     else:
         start = next(i for i in range(at + 1, len(head) + 1) if _is_data(head[i:], numeric))
-        header, units = head[at], _units(head[max(at - 1, 0) : at], head[at + 1 : start], numeric)
+        header, units = head[at], _units(head, at, start, numeric)
     labels = list(names) or [header.text(i) for i in range(header.width)]
     if names and max(numeric) < len(names) - 1 and len(head[body].cells) < len(names):
         raise PidslError(f"{label} has {len(head[body].cells)} columns, not {len(names)}")
@@ -72,7 +78,7 @@ def read_rows(
     lines, columns = _columns(data, len(labels), decimal)
     variables: dict[str, Variable] = {}
     for i, (name, values) in enumerate(zip(labels, columns)):
-        unit = _unit_text(units.text(i)) or (split_heading(header.text(i))[1] if names else None)
+        unit = _unit_text(units.text(i)) or (heading(header.text(i))[1] if names else None)
         if name:
             variables[name] = Variable(values, ROW, unit, {"repeated": name in variables})
     note = f"{label}: skipped {counted(len(skipped), 'row')} of text or totals (line "
@@ -85,7 +91,7 @@ def _header(head: list[Row], body: int, numeric: frozenset[int], wanted: set[str
     def merit(at: int) -> tuple[Any, ...]:
         row = head[at]
         words = [row.text(i) for i in range(row.width) if not is_number(row.cells[i])]
-        known = wanted & {n.casefold() for w in words for n in (tidy(w), split_heading(w)[0])}
+        known = wanted & {n.casefold() for w in words for n in (tidy(w), heading(w)[0])}
         covers = all(row.text(i) or i == 0 < row.width - 1 for i in numeric)
         fits = row.width <= len(head[body].cells)
         return covers and fits, len(known), covers, not row.comment, len(set(words))
@@ -107,7 +113,8 @@ def _is_data(rows: list[Row], numeric: frozenset[int]) -> bool:
     texts = [rows[0].text(i) for i in numeric]
     words = [text for text in texts if not is_number(text) and not is_gap(text)]
     if words:
-        return any(is_number(text) and text != "1" for text in texts)
+        ones = {"1"} if any(is_unit(_unit_text(word) or "") for word in words) else set()
+        return any(is_number(text) and text not in ones for text in texts)
     return any(text not in ("", "-") for text in texts)
 
 
@@ -122,15 +129,14 @@ def _share(row: Row, numeric: frozenset[int]) -> float:
     return sum(map(is_unit, texts)) / max(len(texts), 1)
 
 
-def _units(above: list[Row], below: list[Row], numeric: frozenset[int]) -> Row:
-    """A row of text under the header is taken for units, even if none of them is known."""
-    rows = [r for r in below if (_share(r, numeric) > 0.5 if r.comment else r.width > 1)]
-    rows = rows or [r for r in below + above if _share(r, numeric) == 1 and r.width > max(numeric)]
-    return (
-        rows[0]
-        if len(rows) == 1
-        else max(rows, key=lambda r: _share(r, numeric), default=Row(0, ()))
-    )
+def _units(head: list[Row], at: int, start: int, numeric: frozenset[int]) -> Row:
+    """The row of units. Text under a header that has none is taken for units, known or not."""
+    share = lambda row: _share(row, numeric)
+    below = [row for row in head[at + 1 : start] if row.width > 1 or len(numeric) == 1]
+    above = [row for row in head[max(at - 1, 0) : at] if all(map(row.text, numeric))]
+    bare = not any("[" in head[at].text(i) for i in numeric)
+    rows = [row for row in below if share(row) > 0.5 or (bare and not row.comment)]
+    return max(rows or [row for row in above if share(row) == 1], key=share, default=Row(0, ()))
 
 
 def _data(

@@ -127,7 +127,7 @@ def _stack(columns: list[Any]) -> np.ndarray:
 
 def _gridded(part: Part) -> Values:
     model = part.binder.model
-    values = {}
+    values: Values = {}
     fields = _having(model, part.arrays, Role.FIELD)
     if fields or all(axis in part.arrays for axis in model.axes):
         coordinates, values = on_grid(part, fields)

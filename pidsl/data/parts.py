@@ -56,13 +56,15 @@ def open_sources(model: Model, data: Any) -> list[list[Binder]]:
 
 
 def _passed(model: Model, data: Any) -> Iterator[Binder]:
-    sources = model.sources
-    source = Source(
-        "",
-        **{k: next((v for s in sources if (v := getattr(s, k))), None) for k in ("by", "sheet")},
-        axes=next((s.axes for s in sources if s.axes), ()),
-        bindings=tuple(binding for s in sources[::-1] for binding in s.bindings),
-    )
+    source = Source("")
+    for line in model.sources:
+        source = replace(
+            source,
+            by=source.by or line.by,
+            axes=source.axes or line.axes,
+            sheet=source.sheet or line.sheet,
+            bindings=line.bindings + source.bindings,
+        )
     many = isinstance(data, list | tuple)
     if many and not data:
         raise PidslError("the list of data is empty")

@@ -48,8 +48,10 @@ def tidy(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def split_heading(label: str) -> tuple[str, str | None]:
-    """The name in a heading, and the text that stands where a unit would."""
+def heading(label: str, table: bool = True) -> tuple[str, str | None]:
+    """The name in a label, and the text that stands where a unit would."""
+    if not table and not label.endswith(("]", ")")):  # flow/u is the u of a group or struct
+        return tidy(re.split(r"[/.]", label)[-1]), None
     for pattern in _HEADINGS if len(label) < 200 else ():
         if match := pattern.fullmatch(label.strip()):
             return tidy(match[1]), match[2].strip() or None

@@ -10,7 +10,7 @@ from pathlib import Path
 from pidsl.data.cells import is_number
 from pidsl.data.layout import HEAD, Row, read_rows
 from pidsl.data.objects import from_frame
-from pidsl.data.store import Store, listing, split_heading, tidy
+from pidsl.data.store import Store, heading, listing, tidy
 from pidsl.model.errors import PidslError
 from pidsl.model.tasks import Source
 from pidsl.model.text import encoding_of
@@ -110,9 +110,7 @@ def _sheet_row(number: int, cells: list[object]) -> Row:
 
 def _best_sheet(label: str, stores: dict[str, Store], wanted: set[str]) -> Store:
     known = {
-        title: len(
-            wanted & {n.casefold() for v in store.variables for n in (v, split_heading(v)[0])}
-        )
+        title: len(wanted & {n.casefold() for v in store.variables for n in (v, heading(v)[0])})
         for title, store in stores.items()
     }
     best = [title for title in stores if known[title] == max(known.values())]

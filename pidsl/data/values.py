@@ -27,7 +27,7 @@ def fetch(values: Any) -> tuple[Any, str | None]:
         values = values.data
     values, unit = split_quantity(values)
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.result_type(values, np.float32)).filled(np.nan)
+        values = np.ma.filled(values.astype(np.result_type(values, np.float32)), np.nan)
     return values if is_lazy(values) else np.asarray(values), unit
 
 

@@ -114,7 +114,7 @@ _IN_PINT = {
 }  # fmt: skip
 # Slips and plurals that can mean only one thing.
 _SLIPS = {
-    "Kg": "kg", "KG": "kg", "kgs": "kg", "gm": "g", "KPa": "kPa", "kpa": "kPa", "Mpa": "MPa",
+    "Kg": "kg", "KG": "kg",  "KPa": "kPa", "kpa": "kPa", "Mpa": "MPa",
     "KJ": "kJ", "KN": "kN", "KHz": "kHz", "hz": "Hz", "lbs": "lb", "hrs": "h", "cp": "cP",
     "cst": "cSt", "oC": "degC",
 }  # fmt: skip
@@ -158,7 +158,7 @@ def listed(word: str) -> Unit | None:
 
 def split_word(word: str, raised: bool) -> list[str]:
     """The units that a word holds. `raised` says that a power follows it."""
-    word = _SLIPS.get(word, word)
+    word = "g" if word == "gm" and not raised else _SLIPS.get(word, word)
     for pattern, reason in _REFUSED.items():
         if re.fullmatch(pattern, word):
             raise PidslError(f"{word} {reason}")
@@ -198,7 +198,11 @@ def _from_pint(word: str) -> Unit | None:
     roots = ("gram", "meter", "second", "kelvin", "ampere", "mole", "candela")
     linear = _registry().Quantity(0.0, name).to_root_units().magnitude == 0
     # Fractional powers mark the Gaussian units, which have no SI dimension.
-    if not linear or powers.keys() - {*roots, "radian"} or any(p % 1 for p in powers.values()):
+    if (
+        not linear
+        or powers.keys() - {*roots, "radian", "count"}
+        or any(p % 1 for p in powers.values())
+    ):
         return None
     dimension = Dimension.of(**{u: int(powers.get(r, 0)) for u, r in zip(BASE_UNITS, roots)})
     factor = root.magnitude * 1e-3 ** powers.get("gram", 0)

@@ -29,15 +29,12 @@ RIVALS = {
     "C": ("degC", _THERMAL),
     "F": ("degF", _THERMAL),
     "lb": ("lbf", ("N", "N m", "N/m", "Pa", "Pa s", "N s/m", "W")),
-    "lbs": ("lbf", ("N", "N m", "N/m", "Pa", "Pa s", "N s/m", "W")),
-    "gm": ("g m", ("kg/m2", "kg/m3", "kg/m2/s")),
-    "kgs": ("kg s", ("kg/s",)),
     "fps": ("Hz", ("Hz",)),
     "g": ("gn", ()),
 }
 _PRESSURE = r"\b((?i:psi|m?bar|[kMh]?Pa))"
 _GAUGE = re.compile(rf"{_PRESSURE}[ _]?(?i:g|\(g\)|\(?gau?ge\)?)(?![\w^-])")
-_REWRITES = [
+_REWRITES: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), new)
     for pattern, new in {
         r"[\s\u200b]+": " ",
@@ -64,7 +61,8 @@ Factors = list[tuple[str | float, Exact]]
 def readings(text: str) -> tuple[tuple[Unit, bool], ...]:
     """Each reading, and whether it is a common one. The first takes every word as SI does."""
     tree = _parse(text)
-    doubts = sorted(set(tree.scan_values(lambda token: token in (*RIVALS, "/"))))
+    words = {word for word, _ in _factors(tree, 1, ())}
+    doubts = [*sorted(words & RIVALS.keys()), "/"]
     found: dict[Unit, bool] = {}
     for size in range(min(len(doubts), 3) + 1):
         for others in combinations(doubts, size):
@@ -87,7 +85,7 @@ def _parse(text: str) -> Any:
         hint = "add the ambient pressure; for a pressure difference, write the plain unit"
         raise PidslError(f"{text} is a gauge pressure, whose zero is not known", hint=hint)
     for pattern, new in _REWRITES:
-        plain = pattern.sub(new, plain)  # type: ignore[arg-type]
+        plain = pattern.sub(new, plain)
     if re.match(r"Nm\^?3(?!\d)", plain):
         hint = "for normal cubic metres give a mass or an amount; otherwise write N*m^3"
         raise PidslError(f"{text} may hold a normal cubic metre or N*m^3", hint=hint)
@@ -117,8 +115,8 @@ def _factors(tree: Any, power: Exact, others: tuple[str, ...]) -> Iterator[tuple
         if part.data == "number":
             yield float(base), sign * power * own
         elif isinstance(base, Token):
-            spelled = RIVALS[base][0].split() if base in others else split_word(base, bool(raised))
-            *heads, last = spelled
+            words = split_word(str(base), bool(raised))
+            *heads, last = " ".join(RIVALS[w][0] if w in others else w for w in words).split()
             yield from ((head, sign * power) for head in heads)
             yield last, sign * power * own
         else:
@@ -140,7 +138,8 @@ def _multiply(text: str, factors: Factors) -> Unit:
     ]
     for unit, (_, power) in zip(units, factors):
         dimension = total.dimension * unit.dimension**power
-        if any(max(abs(p), p.denominator) > limits.EXPONENT for p in (power, *dimension.exponents)):
+        powers = map(Fraction, (power, *dimension.exponents))
+        if any(abs(p) > limits.EXPONENT or p.denominator > limits.EXPONENT for p in powers):
             raise PidslError(f"a power in {text} is beyond {limits.EXPONENT}")
         if not 0 < unit.factor < math.inf or abs(power * math.log10(unit.factor)) > 150:
             raise PidslError(f"the size of {text} is out of range")
