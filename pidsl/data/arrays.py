@@ -1,4 +1,4 @@
-"""Files of arrays: numpy, MATLAB, NetCDF, HDF5 and Zarr."""
+"""Files of arrays: numpy, Parquet, MATLAB, NetCDF, HDF5 and Zarr."""
 
 import math
 import warnings
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.data.objects import from_dataset, from_mapping, with_attributes
+from pidsl.data.objects import from_dataset, from_frame, from_mapping, with_attributes
 from pidsl.data.store import Store, Variable, as_text, unit_attribute
 from pidsl.model.errors import PidslError
 
@@ -31,6 +31,12 @@ def read_numpy(path: Path, label: str) -> Store:
             except ValueError:  # unpickling could run code
                 arrays[name] = "pickled Python objects"
     return from_mapping(arrays, label)
+
+
+def read_parquet(path: Path, label: str) -> Store:
+    import pandas as pd
+
+    return from_frame(pd.read_parquet(path), label)
 
 
 def read_matlab(path: Path, label: str) -> Store:

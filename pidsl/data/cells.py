@@ -10,6 +10,7 @@ import numpy as np
 GAPS = {"", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "none", "null"}
 GAPS |= {"<na>", "nat", "missing", "nd", "n.d.", "#n/a", "#nv", "#div/0!", "#value!", "#num!"}
 _PLAIN = str.maketrans("−–dD", "--ee", "'’\u00a0\u202f\u2009")
+_SIMPLE = re.compile(r" *-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)? *")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one or about a thousand
 _FORMS = {
     mark: re.compile(
@@ -45,7 +46,7 @@ def number(cell: Any, decimal: str | None = ".") -> float | None:
 
 
 def is_number(cell: Any) -> bool:
-    return not is_gap(cell) and number(cell) is not None
+    return bool(_SIMPLE.fullmatch(str(cell))) or (not is_gap(cell) and number(cell) is not None)
 
 
 def decimal_mark(cells: Iterable[Any], separator: str = "") -> str | None:

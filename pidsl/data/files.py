@@ -6,15 +6,15 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from pidsl.data import arrays, tables
+from pidsl.data import arrays
+from pidsl.data.delimited import read_text
 from pidsl.data.store import Store
+from pidsl.data.workbooks import read_workbook
 from pidsl.model.errors import PidslError, suggest
 from pidsl.model.tasks import Source
 
-_TABLES = {".xlsx": tables.read_workbook, ".xlsm": tables.read_workbook}
-_TABLES |= {".parquet": tables.read_parquet, ".pq": tables.read_parquet}
 _ARRAYS = {".npz": arrays.read_numpy, ".npy": arrays.read_numpy, ".mat": arrays.read_matlab}
-_ARRAYS |= {".zarr": arrays.read_zarr}
+_ARRAYS |= {".zarr": arrays.read_zarr, ".parquet": arrays.read_parquet, ".pq": arrays.read_parquet}
 _ARRAYS |= dict.fromkeys((".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf"), arrays.read_hdf5)
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".json", ".gz", ".zip")
 
@@ -45,7 +45,8 @@ def read(path: Path, label: str, source: Source, wanted: Collection[str]) -> Sto
         raise PidslError(f"{label} is a folder", hint=f'name its files, as in "{label}/*.csv"')
     try:
         if suffix not in _ARRAYS:
-            return _TABLES.get(suffix, tables.read_text)(path, label, source, wanted)
+            reader = read_workbook if suffix in (".xlsx", ".xlsm") else read_text
+            return reader(path, label, source, wanted)
         if _ARRAYS[suffix] is arrays.read_hdf5:
             with path.open("rb") as file:
                 if file.read(3) == b"CDF":

@@ -1,26 +1,18 @@
-"""Find the header, the units and the data among the rows of a text file or a sheet."""
+"""Find the header, the units and the start of the data among the first rows of a table."""
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Any
 
-import numpy as np
-
-from pidsl.data.cells import column, decimal_mark, is_gap, is_number
-from pidsl.data.store import ROW, Store, Variable, counted, heading, listing, tidy
+from pidsl.data.cells import decimal_mark, is_gap, is_number
+from pidsl.data.store import heading, tidy
 from pidsl.model.errors import PidslError
 from pidsl.model.units import is_unit
 
 HEAD = 500  # the header must stand within this many rows
-BLOCK = 5_000
-_SUMMARY = re.compile(
-    r"(?i)\s*(total|sum|summe|mean|average|avg|mittelwert|median|std|stdev|std\.? dev\.?)s?:?\s*"
-)
-_FORGOTTEN_HEADER = 'name the columns in the model, as in data "file.csv" columns (x, y, u)'
+_RULE = re.compile(r"(?=.*[-=_*]{3})[-=_+:|* ]+")
 
 
 @dataclass(slots=True)
@@ -31,13 +23,13 @@ class Row:
 
     @property
     def width(self) -> int:
-        return max((i + 1 for i, cell in enumerate(self.cells) if str(cell).strip()), default=0)
+        return next((i + 1 for i in reversed(range(len(self.cells))) if self.text(i)), 0)
 
     @property
-    def rule(self) -> bool:
-        return bool(
-            re.fullmatch(r"[-=_+:|* ]*[-=_*]{3}[-=_+:|* ]*", " ".join(map(str, self.cells))[:200])
-        )
+    def empty(self) -> bool:
+        """A line drawn with dashes is empty too."""
+        text = "".join(map(str, self.cells)).strip()
+        return not text or bool(_RULE.fullmatch(text[:200]))
 
     def numeric(self) -> frozenset[int]:
         return frozenset(i for i, cell in enumerate(self.cells) if is_number(cell))
@@ -46,139 +38,114 @@ class Row:
         return str(self.cells[index]).strip() if index < len(self.cells) else ""
 
 
-def read_rows(
-    label: str, rows: Iterator[Row], wanted: Collection[str], names: Sequence[str], separator: str
-) -> Store:
+@dataclass(frozen=True)
+class Layout:
+    label: str
+    separator: str  # " " for any white space, and "" in a workbook
+    decimal: str | None
+    names: list[str]
+    units: list[str | None]
+    headings: list[list[str]]  # the rows of names and units, which may come again further down
+    first_rows: list[Row]
+
+
+def find_layout(
+    label: str, rows: list[Row], wanted: Collection[str], names: Sequence[str], separator: str
+) -> Layout:
     """`wanted` are the names that the model may look for; `names` replace the file's own."""
-    head = [row for row in islice(rows, HEAD) if row.width and not row.rule]
+    head = [row for row in rows if not row.empty]
     shapes = [frozenset() if row.comment else row.numeric() for row in head]
     if not any(shapes):
         raise PidslError(f"{label} has no rows of numbers")
     # Titles may hold numbers too, so the pattern of the data is the one that holds the most.
-    weights = Counter({shape: count * len(shape) for shape, count in Counter(shapes).items()})
-    [(numeric, _)] = weights.most_common(1)
-    body = next(i for i, shape in enumerate(shapes) if shape >= numeric)
-    at = _header(head, body, numeric, {tidy(word).casefold() for word in wanted})
+    counts = Counter(shapes)
+    numeric = max(reversed(counts), key=lambda shape: counts[shape] * len(shape))
+    full = [i for i, shape in enumerate(shapes) if shape >= numeric]
+    # A line of numbers may stand among the titles, above a row that holds the wanted names.
+    named = [i for i in range(full[-1]) if not shapes[i] and _is_header(head[i], numeric, wanted)]
+    body = next(i for i in full if not named or i > named[0])
+    at = _header(head, body, numeric, wanted)
     if at is None and not names:
-        raise PidslError(f"{label} has no header above its numbers", hint=_FORGOTTEN_HEADER)
-    if names and at is not None and not all(head[at].text(i) for i in numeric):
-        at = None
-    if at is None:
-        start = next(i for i, shape in enumerate(shapes) if 2 * len(shape) >= len(numeric))
-        header, units = Row(0, names), Row(0, ())
-    else:
-        start = next(i for i in range(at + 1, len(head) + 1) if _is_data(head[i:], numeric))
-        header, units = head[at], _units(head, at, start, numeric)
-    labels = list(names) or [header.text(i) for i in range(header.width)]
-    if names and max(numeric) < len(names) - 1 and len(head[body].cells) < len(names):
+        hint = "name the columns in the data line, as in: columns (x, y, u)"
+        raise PidslError(f"{label} has no header above its numbers", hint=hint)
+    if names and len(head[body].cells) < len(names):
         raise PidslError(f"{label} has {len(head[body].cells)} columns, not {len(names)}")
-    decimal = decimal_mark(chain(*(r.cells for r in head[start:] if not r.comment)), separator)
-    skipped: list[int] = []
-    data = _data(label, chain(head[start:], rows), (header, units), len(labels), separator, skipped)
-    lines, columns = _columns(data, len(labels), decimal)
-    variables: dict[str, Variable] = {}
-    for i, (name, values) in enumerate(zip(labels, columns)):
-        unit = _unit_text(units.text(i)) or (heading(header.text(i))[1] if names else None)
-        if name:
-            variables[name] = Variable(values, ROW, unit, {"repeated": name in variables})
-    note = f"{label}: skipped {counted(len(skipped), 'row')} of text or totals (line "
-    return Store(label, variables, lines, (f"{note}{listing(skipped, 5)}).",) if skipped else ())
+    if at is None or (names and head[at].width != len(names)):
+        header = units = Row(0, ())
+        start = body
+        while start and shapes[start - 1] and len(head[start - 1].cells) >= len(names):
+            start -= 1
+    else:
+        start = next(i for i in range(at + 1, body + 1) if i == body or _is_data(head[i], numeric))
+        header, units = head[at], _units(head, at, start, numeric)
+    columns = range(len(names) or header.width)
+    return Layout(
+        label,
+        separator,
+        decimal_mark((c for row in head[start:] if not row.comment for c in row.cells), separator),
+        list(names) or [header.text(i) for i in columns],
+        [_unit(units.text(i)) or (heading(header.text(i))[1] if names else None) for i in columns],
+        [[row.text(i) for i in columns] for row in (header, units)],
+        head[start:],
+    )
 
 
-def _header(head: list[Row], body: int, numeric: frozenset[int], wanted: set[str]) -> int | None:
-    """The row that best names the columns."""
+def known_names(labels: Collection[str], wanted: Collection[str]) -> int:
+    """How many of the wanted names the labels answer to."""
+    names = {name.casefold() for label in labels for name in (tidy(label), heading(label)[0])}
+    return len(names & {tidy(word).casefold() for word in wanted})
+
+
+def _is_header(row: Row, numeric: frozenset[int], wanted: Collection[str]) -> bool:
+    texts = [row.text(i) for i in numeric]
+    return not row.comment and all(texts) and known_names(texts, wanted) > len(texts) / 2
+
+
+def _header(head: list[Row], body: int, numeric: frozenset[int], wanted: Any) -> int | None:
+    """Of the rows that name every column, the one with the most wanted names, or else the last."""
 
     def merit(at: int) -> tuple[Any, ...]:
         row = head[at]
-        words = [row.text(i) for i in range(row.width) if not is_number(row.cells[i])]
-        known = wanted & {n.casefold() for w in words for n in (tidy(w), heading(w)[0])}
+        known = known_names([row.text(i) for i in range(row.width)], wanted)
+        # The first column may be an index with no name.
         covers = all(row.text(i) or i == 0 < row.width - 1 for i in numeric)
-        fits = row.width <= len(head[body].cells)
-        return covers and fits, len(known), covers, not row.comment, len(set(words))
+        fits = covers and row.width <= len(head[body].cells)
+        names = not known and _share(row, numeric) < 1
+        return fits and known, known, fits, covers, not row.comment, names, at
 
-    merits = {at: merit(at) for at in range(body) if not _is_data(head[at : at + 1], numeric)}
-    if not merits:
-        return None
-    best = max(merits, key=lambda at: (*merits[at][:2], merits[at][2:], at))
-    if not merits[best][1]:  # with no name to go by, a row of units is not the header
-        named = [at for at in merits if merits[at][0] and _share(head[at], numeric) != 1]
-        best = max(named, key=lambda at: (not head[at].comment, at), default=best)
-    return best if any(merits[best][1:3]) else None
+    rows = [at for at in range(body) if not _is_data(head[at], numeric)]
+    best = max(map(merit, rows), default=(False,) * 4)
+    return best[-1] if any(best[:4]) else None
 
 
-def _is_data(rows: list[Row], numeric: frozenset[int]) -> bool:
-    """Whether the first row holds a value. In a row of units, 1 is no value."""
-    if not rows or rows[0].comment:
-        return not rows
-    texts = [rows[0].text(i) for i in numeric]
+def _is_data(row: Row, numeric: frozenset[int]) -> bool:
+    """Whether a row holds a value. Beside a unit, 1 is a unit too."""
+    texts = [] if row.comment else [row.text(i) for i in numeric]
     words = [text for text in texts if not is_number(text) and not is_gap(text)]
-    if words:
-        ones = {"1"} if any(is_unit(_unit_text(word) or "") for word in words) else set()
-        return any(is_number(text) and text not in ones for text in texts)
-    return any(text not in ("", "-") for text in texts)
+    if not words:
+        return any(text not in ("", "-") for text in texts)
+    ones = {"1"} if any(is_unit(_unit(word) or "") for word in words) else set()
+    return any(is_number(text) and text not in ones for text in texts)
 
 
-def _unit_text(cell: str) -> str | None:
+def _unit(cell: str) -> str | None:
     inner = re.fullmatch(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)|in (.{2,})", cell)
     return (inner[inner.lastindex or 0] if inner else cell).strip() or None
 
 
 def _share(row: Row, numeric: frozenset[int]) -> float:
     """The share of the cells above numbers that are units."""
-    texts = [text for i in numeric if (text := _unit_text(row.text(i)))]
+    texts = [text for i in numeric if (text := _unit(row.text(i)))]
     return sum(map(is_unit, texts)) / max(len(texts), 1)
 
 
 def _units(head: list[Row], at: int, start: int, numeric: frozenset[int]) -> Row:
     """The row of units. Text under a header that has none is taken for units, known or not."""
     share = lambda row: _share(row, numeric)
-    below = [row for row in head[at + 1 : start] if row.width > 1 or len(numeric) == 1]
+    below = [
+        row for row in head[at + 1 : start] if row.width > 1 or len(numeric) == 1 or share(row)
+    ]
     above = [row for row in head[max(at - 1, 0) : at] if all(map(row.text, numeric))]
     bare = not any("[" in head[at].text(i) for i in numeric)
     rows = [row for row in below if share(row) > 0.5 or (bare and not row.comment)]
     return max(rows or [row for row in above if share(row) == 1], key=share, default=Row(0, ()))
-
-
-def _data(
-    label: str,
-    rows: Iterable[Row],
-    headings: tuple[Row, Row],
-    width: int,
-    separator: str,
-    skipped: list[int],
-) -> Iterator[Row]:
-    """The rows of data, all of one width."""
-    repeats = [[row.text(i) for i in range(width)] for row in headings]
-    for row in rows:
-        cells = row.cells
-        if row.comment or not cells:
-            continue
-        first = str(cells[0])
-        if len(cells) == width and first[:1].isdigit() and cells[-1] != "":
-            yield row
-            continue
-        texts = [str(cell).strip() for cell in cells]
-        filled = [text for text in texts if text]
-        if not filled or (texts + [""] * width)[:width] in repeats:
-            continue
-        remark = len(filled) == 1 or len(cells) != width
-        words = remark and not any(map(is_number, filled)) and not all(map(is_gap, filled))
-        if words or _SUMMARY.fullmatch(first):
-            skipped.append(row.line)
-            continue
-        if any(map(is_number, texts[width:])) or (separator == " " and len(cells) < width):
-            cause = f"{label}, line {row.line}: {row.width} cells stand under {width} names"
-            raise PidslError(cause, hint="give each column one name, and each row one cell in it")
-        row.cells = [*cells, *[""] * width][:width]
-        yield row
-
-
-def _columns(rows: Iterator[Row], width: int, decimal: str | None) -> tuple[Any, list[np.ndarray]]:
-    """Converting a block at a time keeps the text of a long file out of memory."""
-    lines = array("q")
-    blocks: list[list[np.ndarray]] = [[np.empty(0)] for _ in range(width)]
-    while block := list(islice(rows, BLOCK)):
-        lines.extend([row.line for row in block])
-        for parts, cells in zip(blocks, zip(*[row.cells for row in block])):
-            parts.append(column(cells, decimal))
-    return lines, [np.concatenate(blocks.pop(0)) for _ in range(width)]

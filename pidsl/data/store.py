@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -33,7 +33,7 @@ class Variable:
 class Store:
     label: str
     variables: Mapping[str, Variable]
-    lines: Sequence[int] | None = None  # where each row of a table stands in its file
+    lines: Any = None  # where each row of a table stands in its file
     notes: tuple[str, ...] = ()
 
     def place(self, row: int) -> str:

@@ -202,3 +202,22 @@ def test_describe_and_survey(tmp_path):
     assert second.unit is None
     found = [(entry.name, entry.unit, entry.shape) for entry in survey(tmp_path / "t.csv")]
     assert found == [("D", "mm", (8,)), ("U", None, (8,)), ("u", None, (8,))]
+
+
+@pytest.mark.parametrize("separator, decimal", [",.", ";,", " ."])
+@pytest.mark.parametrize("stray", ["", "# a|1|2|3\n", "\n", "Mean|1|2|3\n", "rig|D|U|u\n"])
+def test_a_long_file_reads_as_a_short_one(tmp_path, separator, decimal, stray):
+    values = np.random.default_rng(0).random((1500, 3))
+    values[1200, 1] = np.nan
+    rows = ["A|" + "|".join(map(repr, row)).replace("nan", "NA") + "\n" for row in values.tolist()]
+    text = "".join(["rig|D|U|u\n", *rows[:1000], stray, *rows[1000:]])
+    spell = lambda text: text.replace(".", decimal).replace("|", separator)
+    table = load(tmp_path, spell(text))
+    assert (np.transpose([*table.columns.values()]) == np.delete(values, 1200, axis=0)).all()
+    with pytest.raises(PidslError, match=f"line {1502 + bool(stray)}: U holds 'oops'"):
+        load(tmp_path, spell(text + "A|1|oops|1\n"))
+
+
+def test_an_open_quote_swallows_no_rows(tmp_path):
+    with pytest.raises(PidslError, match="line 2: a quote is never closed"):
+        load(tmp_path, 'D,U,u,note\n1,2,3,"thin\n' + BODY)
