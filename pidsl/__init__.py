@@ -1,0 +1,42 @@
+"""From quantities with units and a data file to the law behind the data.
+
+    import pidsl
+    [result] = pidsl.load("examples/burgers/burgers.pi").run()
+
+Names are imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pidsl.api.builder import Builder as Builder
+    from pidsl.api.model import Model as Model
+    from pidsl.api.model import load as load
+    from pidsl.api.model import parse as parse
+    from pidsl.api.results import Collapse as Collapse
+    from pidsl.api.results import Discovery as Discovery
+    from pidsl.api.results import ExtrapolationWarning as ExtrapolationWarning
+    from pidsl.model.errors import PidslError as PidslError
+
+_HOMES = {
+    "load": "api.model",
+    "parse": "api.model",
+    "Model": "api.model",
+    "Builder": "api.builder",
+    "Collapse": "api.results",
+    "Discovery": "api.results",
+    "ExtrapolationWarning": "api.results",
+    "PidslError": "model.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pidsl' has no attribute {name!r}")
+    return getattr(import_module(f"pidsl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

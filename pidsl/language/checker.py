@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
 
+from pidsl.language.covariance import turns_as_tensor
 from pidsl.model import limits
 from pidsl.model.components import Expander, indices
 from pidsl.model.dimension import DIMENSIONLESS, Dimension
@@ -54,7 +55,11 @@ class Checker:
 
     def expression(self, node: Node) -> Expression:
         kind = self.kind(node)
-        return Expression(node, kind.dimension, kind.direction, tuple(self.expand(node).flat))
+        direction, components = kind.direction, tuple(self.expand(node).flat)
+        whole = len(direction.odd) in (0, size := len(self.model.space)) and size > 1
+        if direction.fixed != () and whole and turns_as_tensor(self.model, components, kind.rank):
+            direction = replace(direction, fixed=())
+        return Expression(node, kind.dimension, direction, components)
 
     def kind(self, node: Node) -> Kind:
         if node not in self.seen:

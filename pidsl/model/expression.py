@@ -132,6 +132,8 @@ def spell(node: Node) -> str:
             return "^".join(_within(arg, ("+", "neg", "*", "inv", "^")) for arg in node.args)
         case ",":
             return f"({', '.join(map(spell, node.args))}{',' * (len(node.args) == 1)})"
+        case "..":
+            return "..".join(map(spell, node.args))
         case "index":
             indexed = zip(node.args, node.value)
             return "*".join(f"{_within(arg, ('+', '*'))}[{letters}]" for arg, letters in indexed)
@@ -139,9 +141,11 @@ def spell(node: Node) -> str:
 
 
 def _spell_number(value: Any) -> str:
-    if isinstance(value, float) or value.denominator > 1 and 10**30 % value.denominator == 0:
-        return "1/2" if value == Fraction(1, 2) else f"{float(value):.12g}"
-    return str(value)
+    """A decimal where that is exact, and otherwise a fraction."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    decimal = repr(float(value)) if 1e-300 < value < 1e300 else "0"
+    return min(str(value), decimal, key=len) if Fraction(decimal) == value else str(value)
 
 
 def _within(node: Node, looser: tuple[str, ...]) -> str:

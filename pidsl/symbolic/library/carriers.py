@@ -1,8 +1,9 @@
 """The products of constants and parameters that have a given dimension."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import count
 
 import numpy as np
 
@@ -85,3 +86,8 @@ class CarrierFinder:
         return (
             np.hstack([rows, np.zeros((len(rows), len(self.unknowns)))]) if len(rows) else self.none
         )
+
+
+def fresh_names(taken: Container[str]) -> Iterator[str]:
+    """Names for the constants of `unknown any`."""
+    return (f"c_{i}" for i in count(1) if f"c_{i}" not in taken)

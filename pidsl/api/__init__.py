@@ -1,0 +1,1 @@
+"""The public interface: wiring between the language, the jobs and their presentation."""

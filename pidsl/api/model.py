@@ -1,0 +1,160 @@
+"""A model, and everything that can be asked of it."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pidsl.api.display import Displayed
+from pidsl.language import questions
+from pidsl.language.build import build_model, read_model
+from pidsl.language.checker import Checker
+from pidsl.model import model as checked
+from pidsl.model.dimension import Dimension
+from pidsl.model.errors import PidslError, located, suggest
+from pidsl.model.expression import name
+from pidsl.model.tasks import Collapse, Discover, Expression
+
+if TYPE_CHECKING:
+    from pidsl.api import results, symbolic
+
+
+def load(path: str | PathLike[str]) -> "Model":
+    """Read and check a .pi file."""
+    return Model(read_model(Path(path)))
+
+
+def parse(text: str) -> "Model":
+    """Check a model's text. Its data paths are relative to the working folder."""
+    return Model(build_model(text))
+
+
+class Model(Displayed):
+    """Wherever a method takes an expression, it may be text or sympy in the model's symbols."""
+
+    def __init__(self, record: checked.Model) -> None:
+        self.record = record
+
+    def __getitem__(self, key: str) -> Any:
+        """The sympy object of a name: a symbol, an applied function, or a Matrix of those."""
+        from pidsl.model.symbols import to_sympy_tensor
+
+        if key not in self:
+            raise PidslError(f"{key} is not declared", hint=suggest(str(key), self))
+        found = Checker(self.record).expression(name(key))
+        return to_sympy_tensor(found.components, found.direction.rank, self.record.axes)
+
+    def __iter__(self) -> Any:
+        return iter({**self.record.quantities, **self.record.owners, **self.record.lets})
+
+    def _expression(self, expression: Any) -> Expression:
+        from pidsl.language.python import as_node
+
+        return Checker(self.record).expression(as_node(expression))
+
+    def dimension(self, expression: Any) -> Dimension:
+        return self._expression(expression).dimension
+
+    def direction(self, expression: Any) -> str:
+        """Such as "a scalar", "a vector", "along x" or "a pseudo-scalar"."""
+        return self._expression(expression).direction.describe(self.record.space)
+
+    def pi_basis(
+        self, names: Iterable[Any] | None = None, repeating: Iterable[Any] | None = None
+    ) -> "symbolic.Basis":
+        """The dimensionless groups of these quantities, by default of all."""
+        from pidsl.api.symbolic import Basis
+        from pidsl.symbolic.basis import pi_basis
+
+        return Basis(self.record, pi_basis(self.record, _names(names), _names(repeating)))
+
+    def nondimensionalize(self, scales: Mapping[Any, Any] | None = None) -> "symbolic.Scaled":
+        """The `given` equations without dimensions. `scales` fixes some: {"t": "b/(m*g)"}."""
+        from pidsl.api.symbolic import Scaled
+        from pidsl.symbolic.scaling import scale_givens
+
+        scales = scales or {}
+        fixed = dict(zip(_names(scales) or (), map(self._powers, scales.values())))
+        return Scaled(self.record, scale_givens(self.record, fixed))
+
+    def _powers(self, expression: Any) -> Mapping[str, Any]:
+        found = self._expression(expression)
+        return {} if found.components[0].value == 1 else found.powers()
+
+    def library(self, target: Any = None, **options: Any) -> "symbolic.Library":
+        """The candidate terms for a target, with the options of `discover`.
+
+        With no target, those of the model's only `discover` line.
+        """
+        if target is None:
+            if len(libraries := self.libraries()) != 1 or options:
+                raise PidslError("name the target", hint='as in model.library("dt(u)")')
+            return libraries[0]
+        return self._library(self._discover(target, options))
+
+    def libraries(self) -> list["symbolic.Library"]:
+        """One library for each `discover` line."""
+        return [self._library(task) for task in self.record.tasks if isinstance(task, Discover)]
+
+    def _library(self, task: Discover) -> "symbolic.Library":
+        from pidsl.api.symbolic import Library
+        from pidsl.symbolic.library.terms import Generator
+
+        generator = Generator(self.record, task)
+        return Library(generator, generator.all())
+
+    def _discover(self, target: Any, options: dict[str, Any]) -> Discover:
+        from pidsl.language.python import as_node, as_options
+
+        return questions.discover(self.record, as_node(target), as_options(options), None)
+
+    def run(self, data: Any = None, *, selector: Any = None) -> list[Any]:
+        """One result for each `collapse` or `discover` line.
+
+        `data` replaces the model's data lines: a path, a DataFrame, a Dataset, a dict of arrays,
+        or a list of those, one for each run. `selector` is a PySINDy optimizer.
+        """
+        if not self.record.tasks:
+            hint = "add a line such as `collapse u` or `discover dt(u)`"
+            raise PidslError(f"{self.record.file} asks no question", hint=hint)
+        return self._answer(self.record.tasks, data, selector)
+
+    def discover(
+        self, target: Any, data: Any = None, *, selector: Any = None, **options: Any
+    ) -> "results.Discovery":
+        """Ask a `discover` question that the model's text does not hold."""
+        return self._answer([self._discover(target, options)], data, selector)[0]  # type: ignore[no-any-return]
+
+    def collapse(
+        self, target: Any, data: Any = None, *, inputs: Iterable[Any] = (), **options: Any
+    ) -> "results.Collapse":
+        """Ask a `collapse` question that the model's text does not hold."""
+        from pidsl.language.python import as_node, as_options
+
+        node, listed = as_node(target), [as_node(item) for item in inputs]
+        targets = list(node.args) if node.op == "," else [node]
+        task = questions.collapse(self.record, targets, listed, as_options(options), None)
+        return self._answer([task], data, None)[0]  # type: ignore[no-any-return]
+
+    def _answer(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
+        from pidsl.api import results
+
+        tasks, answers = list(tasks), {}
+        for i, task in enumerate(tasks):
+            if isinstance(task, Collapse):
+                from pidsl.collapse.job import collapse
+
+                with located(task.span):
+                    answers[i] = results.publish(collapse(self.record, task, data))
+        if discoveries := {i: t for i, t in enumerate(tasks) if isinstance(t, Discover)}:
+            from pidsl.discover.job import discover
+
+            found = discover(self.record, list(discoveries.values()), data, selector)
+            answers |= zip(discoveries, map(results.publish, found))
+        return [answers[i] for i in range(len(tasks))]
+
+
+def _names(items: Iterable[Any] | None) -> list[str] | None:
+    if isinstance(items, str):
+        return items.replace(",", " ").split()
+    return None if items is None else [getattr(item, "name", None) or str(item) for item in items]

@@ -1,0 +1,124 @@
+"""The results of `collapse` and `discover`, with what a user does with them."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from pidsl.api.display import Displayed
+from pidsl.data.load import load_table
+from pidsl.model.errors import PidslError, suggest
+from pidsl.model.polynomial import Atom
+from pidsl.results.collapse import CollapseRecord
+from pidsl.results.discovery import DiscoveryRecord, Law
+from pidsl.results.simulation import Input, System, interpolated
+
+
+class ExtrapolationWarning(UserWarning):
+    """A prediction lies beyond the range of the groups in the data."""
+
+
+def publish(record: CollapseRecord | DiscoveryRecord) -> Any:
+    public = Collapse if isinstance(record, CollapseRecord) else Discovery
+    return public(**{field.name: getattr(record, field.name) for field in fields(record)})
+
+
+class Collapse(Displayed, CollapseRecord):
+    def predict(self, table: Any) -> Any:
+        """The target for new rows, in its declared unit. A row with a gap gives NaN.
+
+        Whole curves come as (rows, points), and several targets as a dict.
+        """
+        if not self.found:
+            raise PidslError("no law was found, so there is nothing to predict with")
+        columns, rows = self._columns(table)
+        for group, beyond in zip(self.input_groups, self.outside(columns, rows).T):
+            if beyond.any():
+                low, high = self.ranges[:, self.input_groups.index(group)]
+                text = f"{beyond.sum()} of {rows} rows have {group.name} outside {low:.4g} to {high:.4g}"
+                warnings.warn(text + ", the range of the data", ExtrapolationWarning, stacklevel=2)
+        predicted = {}
+        for response in self.responses:
+            values = self.target_at(response, columns, rows)
+            values = self.model.owners[response.target].unit.from_si(values)
+            predicted[response.target] = values[:, 0] if response.axis is None else values
+        return predicted if len(predicted) > 1 else predicted.popitem()[1]
+
+    def in_range(self, table: Any) -> np.ndarray:
+        """For each row, whether all its groups lie within the range of the data."""
+        return ~self.outside(*self._columns(table)).any(axis=1)
+
+    def _columns(self, table: Any) -> tuple[dict[str, Any], int]:
+        names = [name for name in self.inputs if name not in self.model.constants]
+        if not names:
+            return dict(self.model.constants), len(table) if hasattr(table, "iloc") else 1
+        columns = load_table(self.model, names, table, keep_gaps=True).columns
+        return {**self.model.constants, **columns}, len(columns[names[0]])
+
+
+class Discovery(Displayed, DiscoveryRecord):
+    def _law(self) -> Law:
+        if self.law is None:
+            raise PidslError("no law was found", hint=" ".join(self.notes[:1]))
+        return self.law
+
+    def rounded(self) -> list[sp.Eq]:
+        """The equations with a round value, such as 1/3, wherever one lies in an interval."""
+        return self._law().sympy(rounded=True)
+
+    def substituted(self, **params: float) -> list[sp.Eq]:
+        """The equations in SI, with the values of consts and unknowns, and of these params."""
+        values = self._law().values | {n: self._to_si(n, value) for n, value in params.items()}
+        numbers = {sp.Symbol(name): sp.Float(value) for name, value in values.items()}
+        return [
+            sp.Eq(*(s.xreplace(numbers) for s in e.args), evaluate=False) for e in self.equations
+        ]
+
+    def _to_si(self, name: str, value: Any) -> Any:
+        if name not in self.model.owners:
+            raise PidslError(f"{name} is not declared", hint=suggest(name, self.model.owners))
+        return self.model.owners[name].unit.to_si(value)
+
+    def simulate(self, times: Any, values: Mapping[str, Any] | None = None, /, **named: Any) -> Any:
+        """Integrate an equation in time, with the other equations of its model.
+
+        Give each param, each initial value (`phi=0.5`; a rate is `phi_t=0`, and 0 by default),
+        and each measured input as a function of time or an array over `times`. All are in their
+        declared units, as is the DataFrame that is returned.
+        """
+        import pandas as pd
+
+        system, given = System([self._law(), *self.coupled]), {**(values or {}), **named}
+        clock = self.model.quantities[self.model.axes[0]]
+        times = np.asarray(times, dtype=float)
+        if times.ndim != 1 or len(times) < 2 or not (np.diff(times) > 0).all():
+            raise PidslError("the times must be two or more, in ascending order")
+        label = lambda atom: atom.name + ("_" + clock.name * atom.orders[0]) * (atom.orders[0] > 0)
+        state = {label(atom): atom for atom in system.state}
+        for name in given.keys() - state.keys():
+            self._to_si(name, 0)
+        if lacking := [
+            n for n in (*system.params, *system.orders, *system.inputs) if n not in given
+        ]:
+            raise PidslError(f"the simulation needs a value for {', '.join(lacking)}")
+
+        def line(atom: Atom) -> tuple[float, float]:
+            unit, order = self.model.owners[atom.name].unit, atom.orders[0]
+            return unit.factor / clock.unit.factor**order, unit.offset * (order == 0)
+
+        start = [given.get(key, 0.0) * line(atom)[0] + line(atom)[1] for key, atom in state.items()]
+        params = {name: self._to_si(name, given[name]) for name in system.params}
+        inputs = {name: self._input(name, given[name], times) for name in system.inputs}
+        states = system.integrate(clock.unit.to_si(times), start, params, inputs)
+        columns = {k: (states[atom] - line(atom)[1]) / line(atom)[0] for k, atom in state.items()}
+        return pd.DataFrame({clock.name: times} | columns)
+
+    def _input(self, name: str, value: Any, times: np.ndarray) -> Input:
+        clock = self.model.quantities[self.model.axes[0]].unit
+        if not callable(value) and np.shape(value) not in ((), times.shape):
+            raise PidslError(f"{name} needs one value for each of the {len(times)} times")
+        declared = value if callable(value) else interpolated(times, np.zeros_like(times) + value)
+        return lambda time: self._to_si(name, declared(clock.from_si(time)))

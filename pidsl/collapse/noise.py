@@ -1,0 +1,78 @@
+"""Learn from a fit's residuals which rows are wild and how the noise varies."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pidsl.collapse.projection import RESOLUTION, Fit, Problem, State, assess, refine
+from pidsl.results.curve import untransform
+
+WILD = 5.0  # robust standard deviations
+LEAST_WILD = 0.03  # of the output's variation: a smaller misfit may be the curve's own
+MOST_WILD = 0.2  # of the rows
+
+
+def robust_fit(problem: Problem, fitter: Callable[[Problem], Fit]) -> Fit:
+    """A fit to the rows that are not wild. Each pass judges all the rows anew."""
+    kept, fit = np.arange(len(problem)), fitter(problem)
+    for _ in range(3):
+        weights, tame = _judge(problem, fit, kept)
+        if np.array_equal(tame, kept) and np.allclose(weights[kept], fit.problem.weights, rtol=0.5):
+            break
+        kept = tame
+        fit = fitter(replace(problem, weights=weights).take(kept))
+    return fit
+
+
+def _judge(problem: Problem, fit: Fit, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights for all rows, and the rows that are not wild."""
+    residual, fitted = _residuals(problem, fit, kept)
+    weights = _weights(problem, fit, residual, fitted)
+    tame = _tame(residual * weights, fit)
+    for _ in range(3):  # wild rows bend the curve towards themselves, and so hide one another
+        if np.array_equal(tame, kept):
+            break
+        kept = tame
+        fit = refine(assess(replace(problem, weights=weights).take(kept), fit.shape), 3)
+        tame = _tame(_residuals(problem, fit, kept)[0] * weights, fit)
+    return weights, tame
+
+
+def _residuals(problem: Problem, fit: Fit, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The size of each row's residual, and its fitted value."""
+    state: State = fit.state()
+    fitted = fit.basis.design(problem.points @ fit.shape.span) @ state.weights
+    with np.errstate(all="ignore"):
+        residual = problem.transformed(fit.shape.trend, fit.shape.power) - fitted
+    # Between the fitted and the left-out residual: a sound row at the edge has a large one of those.
+    residual[kept] = np.sqrt(np.abs(state.residual * fit.left_out)) / state.rows
+    return np.nan_to_num(np.linalg.norm(residual, axis=1), nan=np.inf), fitted
+
+
+def _tame(residual: np.ndarray, fit: Fit) -> np.ndarray:
+    variation = min(1.0, np.sqrt(fit.problem.floor) / RESOLUTION)
+    limit = max(WILD * 1.48 * np.median(residual), LEAST_WILD * variation)
+    limit = max(limit, np.quantile(residual, 1 - MOST_WILD, method="higher"))
+    return np.flatnonzero(residual <= limit)
+
+
+def _weights(problem: Problem, fit: Fit, residual: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """Let the noise be a power of the output and of its scale, where that is clearly likelier.
+
+    A sensor's noise is constant in the target's own unit, which no transform of the output gives.
+    """
+    plain = np.ones(len(problem))
+    if len(problem) < 40 or np.median(residual) ** 2 < 10 * problem.floor:
+        return plain
+    size = np.linalg.norm(untransform(fitted, fit.shape.power), axis=1)
+    size = np.log(size + np.quantile(size, 0.1) + 1e-300)
+    scale = problem.points @ fit.shape.trend - problem.shift
+    design = np.column_stack([plain, size - size.mean(), scale - scale.mean()])
+    logs = np.log(np.clip(residual, *np.quantile(residual, [0.03, 0.97])) + 1e-300)
+    slopes = np.linalg.lstsq(design, logs, rcond=1e-6)[0]
+    spread = design[:, 1:] @ slopes[1:]
+    if spread.std() < max(0.4, 5 / np.sqrt(len(problem))):
+        return plain
+    spread = np.clip(spread, *np.quantile(spread, [0.02, 1]))
+    return np.exp(spread.mean() - spread)

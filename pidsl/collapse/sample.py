@@ -1,0 +1,117 @@
+"""The rows of a `collapse`, in an order that does not depend on how they were given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.load import load_runs, load_table
+from pidsl.model.errors import PidslError
+from pidsl.model.model import Model
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Collapse
+
+FEWEST_ROWS = 4
+SEARCH_ROWS = 4_000  # exponents gain little from more; the curve is then fitted to all rows
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    inputs: dict[str, np.ndarray]  # a const is one value, broadcast
+    targets: dict[str, np.ndarray]  # (rows, 1), or (runs, points) for whole curves
+    axis: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.targets.values())))
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        pick = lambda columns: {name: _take(values, rows) for name, values in columns.items()}
+        return Sample(pick(self.inputs), pick(self.targets), self.axis, self.notes)
+
+    def logs(self) -> np.ndarray:
+        columns = [np.log(np.abs(values)) for values in self.inputs.values()]
+        return np.array(columns).reshape(len(columns), len(self)).T
+
+
+def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return values[rows] if values.strides[0] else np.broadcast_to(values[0], len(rows))
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` positions, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def load_sample(model: Model, task: Collapse, data: Any) -> Sample:
+    targets = [output.name for output in task.outputs]
+    measured = [name for name in task.inputs if name not in model.constants]
+    fields = [name for name in targets if model.owners[name].role == Role.FIELD]
+    varying = any(model.owners[name].role != Role.PARAM for name in measured)
+    if fields == targets and len(model.axes) == 1 and not varying:
+        sample = _curves(model, targets, measured, data)
+    else:
+        table = load_table(model, [*measured, *targets], data)
+        inputs = {name: table.columns[name] for name in measured}
+        sample = Sample(inputs, {n: table.columns[n][:, None] for n in targets}, None, table.notes)
+    if len(sample) < FEWEST_ROWS:
+        what = "rows" if sample.axis is None else "runs"
+        raise PidslError(f"collapse needs at least {FEWEST_ROWS} {what}, and has {len(sample)}")
+    constants = {n: np.broadcast_to(v, len(sample)) for n, v in model.constants.items()}
+    inputs = {name: (constants | sample.inputs)[name] for name in task.inputs}
+    sample = Sample(inputs, sample.targets, sample.axis, sample.notes)
+    return sample.take(_canonical_order(sample))
+
+
+def _curves(model: Model, targets: list[str], measured: list[str], data: Any) -> Sample:
+    """Each run is one row. Its curve is interpolated to the points that all runs cover."""
+    loaded = load_runs(model, [*targets, *measured], data)
+    grids = [run.coordinates[0] for run in loaded.runs]
+    start, end = max(grid[0] for grid in grids), min(grid[-1] for grid in grids)
+    axis = grids[0][(grids[0] >= start) & (grids[0] <= end)]
+    if len(axis) < 2:
+        raise PidslError(f"the runs share no stretch of {model.axes[0]}")
+    axis = axis[spaced(len(axis), 500)]
+    curves = {
+        name: np.array([_resample(axis, g, r.fields[name]) for g, r in zip(grids, loaded.runs)])
+        for name in targets
+    }
+    inputs = {name: np.array([run.params[name] for run in loaded.runs]) for name in measured}
+    notes = loaded.notes
+    if any(grid[0] < start or grid[-1] > end for grid in grids):
+        shared = f"{model.axes[0]} from {start:.4g} to {end:.4g}"
+        notes += (f"The curves are compared only where all runs have data: {shared}.",)
+    return Sample(inputs, curves, axis, notes)
+
+
+def _resample(axis: np.ndarray, grid: np.ndarray, values: Any) -> np.ndarray:
+    values = np.asarray(values, dtype=float)
+    known = np.isfinite(values)
+    if not known.any():
+        raise PidslError("a run has no value of the target")
+    return np.interp(axis, grid[known], values[known])
+
+
+def _canonical_order(sample: Sample) -> np.ndarray:
+    """Sort by one blend of all the logarithms, which a change of units only shifts."""
+    key = np.zeros(len(sample))
+    columns = [*sample.inputs.values(), *(y.mean(axis=1) for y in sample.targets.values())]
+    for i, values in enumerate(columns):
+        logs = np.log(np.maximum(np.abs(values), 1e-300)) + 0.618 * (values < 0)
+        key += np.sin(1.0 + i * i) * logs
+    return np.argsort(key, kind="stable")
+
+
+def searchable(sample: Sample) -> np.ndarray:
+    """The rows in which exponents are sought: no input is zero, and each keeps one sign."""
+    pattern, usable = np.zeros(len(sample)), np.ones(len(sample), dtype=bool)
+    for values in sample.inputs.values():
+        usable &= values != 0
+        pattern = 2 * pattern + (values < 0)
+    patterns, counts = np.unique(pattern[usable], return_counts=True)
+    if not len(counts) or counts.max() < FEWEST_ROWS:
+        odd = [name for name, values in sample.inputs.items() if (values <= 0).any()]
+        cause = f"too few rows have {', '.join(odd)} nonzero and of one sign"
+        raise PidslError(cause, hint="powers are sought in logarithms; list the inputs with `from`")
+    rows = np.flatnonzero(usable & (pattern == patterns[counts.argmax()]))
+    return rows[spaced(len(rows), SEARCH_ROWS)]

@@ -1,0 +1,122 @@
+"""The space of products of the inputs, in coordinates where the data is a round cloud."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations, islice
+
+import numpy as np
+
+from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact, exact
+from pidsl.model.tasks import Powers
+from pidsl.symbolic.group import Exponents
+from pidsl.symbolic.lattice import Lattice, complexity, dimension_matrix
+from pidsl.symbolic.nullspace import null_space
+
+STEADY = 5e-4  # a group that varies this little beside the inputs is constant but for rounding
+WHOLE = Powers(Fraction(-4), Fraction(4), Fraction(1))
+HALVES = Powers(Fraction(-4), Fraction(4), Fraction(1, 2))
+CANDIDATES = 20_000
+
+
+class Space:
+    """`points` holds the rows in whitened logarithms of the groups that varied.
+
+    Distances there measure how differently two products behave on this data, in any units.
+    """
+
+    def __init__(self, names: Sequence[str], dimensions: Sequence[Dimension], logs: np.ndarray):
+        self.names, self.dimensions = tuple(names), tuple(dimensions)
+        self.logs = logs - logs.mean(axis=0)
+        self.varied = self.logs.std(axis=0) > 1e-9
+        self.null = np.array(null_space(dimensions), dtype=float)
+        self.null = self.null.reshape(len(self.null), len(names))
+        frame = np.linalg.qr(self.null.T)[0]
+        covariance = frame.T @ (self.logs.T @ self.logs / len(logs)) @ frame
+        variances, directions = np.linalg.eigh(covariance)
+        self.least = max(1e-9, STEADY * self.logs.std(axis=0).max(initial=0))
+        kept = np.flatnonzero(variances > self.least**2)[::-1]
+        self.to_exponents = frame @ directions[:, kept] / np.sqrt(variances[kept])
+        self.to_exponents *= np.sign(np.cos(np.arange(len(names)) ** 2) @ self.to_exponents + 1e-12)
+        self.points = self.logs @ self.to_exponents
+        self.to_whitened = self.logs.T @ self.points / len(logs)
+
+    @property
+    def size(self) -> int:
+        return int(self.points.shape[1])
+
+    def vector(self, powers: Exponents) -> np.ndarray:
+        return np.array([float(powers.get(name, 0)) for name in self.names])
+
+    def vectors(self, products: Iterable[Exponents]) -> np.ndarray:
+        rows = [self.vector(powers) for powers in products]
+        return np.array(rows).reshape(len(rows), len(self.names))
+
+    def powers(self, vector: np.ndarray) -> dict[str, Exact]:
+        fractions = (exact(Fraction(entry).limit_denominator(10**5)) for entry in vector)
+        return {name: power for name, power in zip(self.names, fractions) if power}
+
+    def whiten(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors @ self.to_whitened
+
+    def steady(self, vectors: np.ndarray) -> np.ndarray:
+        sizes = np.linalg.norm(self.whiten(vectors), axis=-1)
+        return sizes <= self.least * np.linalg.norm(vectors, axis=-1)
+
+    @cached_property
+    def simple_groups(self) -> np.ndarray:
+        """Dimensionless products with small whole powers, one for each line, simplest first."""
+        rows = Lattice(self.dimensions, WHOLE, CANDIDATES).products(DIMENSIONLESS)
+        rows = np.vstack([rows, self.null, -self.null])
+        if not rows.size:
+            return self.null
+        leading = rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)]
+        primitive = np.gcd.reduce(rows.astype(int), axis=1) == 1
+        return by_simplicity(rows[(leading > 0) & primitive])
+
+    @cached_property
+    def steady_groups(self) -> np.ndarray:
+        """A simple basis of the groups that never varied."""
+        return independent(self.simple_groups[self.steady(self.simple_groups)])
+
+    def products(self, dimension: Dimension) -> np.ndarray:
+        """Simple products of a dimension: in halves, or of inputs that admit only one."""
+        rows = [Lattice(self.dimensions, HALVES, CANDIDATES).products(dimension)]
+        matrix, wanted = dimension_matrix(self.dimensions), dimension_matrix([dimension])[:, 0]
+        rank = len(self.names) - len(self.null)
+        for subset in map(list, islice(combinations(range(len(self.names)), rank), 300)):
+            solution, _, found, _ = np.linalg.lstsq(matrix[:, subset], wanted)
+            if found == rank:
+                rows.append(np.zeros((1, len(self.names))))
+                rows[-1][0, subset] = solution.round(12)
+        return by_simplicity(np.vstack(rows))
+
+
+def by_simplicity(rows: np.ndarray) -> np.ndarray:
+    return rows[np.lexsort((*rows.T, complexity(rows)))]
+
+
+def independent(rows: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
+    return rows[first_independent(rows, rows.shape[1], tolerance)]
+
+
+def first_independent(rows: np.ndarray, count: int, tolerance: float) -> list[int]:
+    """The earliest rows that each leave the span of those before by more than this sine."""
+    rest = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    chosen: list[int] = []
+    while len(chosen) < count and (fresh := np.linalg.norm(rest, axis=1) > tolerance).any():
+        chosen.append(int(fresh.argmax()))
+        unit = rest[chosen[-1]] / np.linalg.norm(rest[chosen[-1]])
+        rest = rest - np.outer(rest @ unit, unit)
+    return chosen
+
+
+def orthonormal(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal frame that follows the columns in order, skipping dependent ones."""
+    columns = columns[:, first_independent(columns.T, len(columns), 1e-7)]
+    frame, triangle = np.linalg.qr(columns)
+    return frame * np.sign(np.diag(triangle))
+
+
+def complement(frame: np.ndarray) -> np.ndarray:
+    return orthonormal(np.hstack([frame, np.eye(len(frame))]))[:, frame.shape[1] :]

@@ -1,0 +1,32 @@
+"""A fitted number and how well the data fixes it."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+ROUND_DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    margin: float = 0.0  # half the width of the 95% interval
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.value - self.margin, self.value + self.margin
+
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.margin * abs(factor))
+
+    @property
+    def round(self) -> Fraction | None:
+        """A value such as 1, 1/3 or 2/5 inside the interval, if luck would rarely put one there."""
+        if not math.isfinite(self.value) or abs(self.value) > 100:
+            return None
+        for denominator in ROUND_DENOMINATORS:
+            near = Fraction(round(self.value * denominator), denominator)
+            luck = 2 * self.margin * (denominator if abs(near) == 1 else denominator**2 / 2)
+            if near and abs(near - self.value) <= self.margin and luck < 0.4:
+                return near
+        return None

@@ -1,0 +1,109 @@
+"""Integrate discovered ordinary differential equations."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from pidsl.model.errors import PidslError
+from pidsl.model.numeric import evaluate
+from pidsl.model.polynomial import Atom
+from pidsl.model.quantity import Role
+from pidsl.results.discovery import Law, Trace
+
+RUNAWAY = 1e100
+Input = Callable[[float], float]
+
+
+class System:
+    """Laws in time alone, solved for their highest derivatives. All values are in SI."""
+
+    def __init__(self, laws: Sequence[Law]) -> None:
+        self.model = laws[0].model
+        if self.model.space or not self.model.time:
+            raise PidslError("only an equation in time alone can be simulated")
+        self.equations = [(a - b, law.values) for law in laws for a, b in law.sides()]
+        self.orders: dict[str, int] = {}
+        for atom in (a for law in laws for part in law.target.components for a in part.atoms()):
+            if atom.orders and atom.orders[0]:
+                self.orders[atom.name] = max(atom.orders[0], self.orders.get(atom.name, 0))
+        if len(self.orders) != len(self.equations):
+            raise PidslError("a simulation needs one equation for each field that evolves")
+        self.highest = [Atom(name=name, orders=(order,)) for name, order in self.orders.items()]
+        self.state = [
+            Atom(name=n, orders=(i,)) for n, top in self.orders.items() for i in range(top)
+        ]
+        self.inertia = [[r.partial(top) for top in self.highest] for r, _ in self.equations]
+        owners = self.model.owners
+        names = sorted({a.name for r, _ in self.equations for a in r.atoms() if a.name in owners})
+        self.params = [name for name in names if owners[name].role == Role.PARAM]
+        self.inputs = [n for n in names if owners[n].role == Role.FIELD and n not in self.orders]
+
+    def integrate(
+        self,
+        times: np.ndarray,
+        start: Sequence[float],
+        params: Mapping[str, float],
+        inputs: Mapping[str, Input],
+    ) -> dict[Atom, np.ndarray]:
+        """The state at each time; NaN from where the solution runs away."""
+        from scipy.integrate import solve_ivp
+
+        nudge = 1e-4 * np.diff(times).min()
+
+        def rate(time: float, state: np.ndarray) -> list[float]:
+            now = dict(zip(self.state, state)) | dict.fromkeys(self.highest, 0.0)
+
+            def lookup(atom: Atom, constants: Mapping[str, float]) -> float:
+                if atom.name in inputs:
+                    return _derivative(inputs[atom.name], time, atom.orders[0], nudge)
+                if atom.orders:
+                    return now[atom]
+                return time if atom.axis >= 0 else {**constants, **params}[atom.name]
+
+            rows = [
+                [evaluate(part, lambda atom, c=constants: lookup(atom, c)) for part in (r, *row)]  # type: ignore[misc]
+                for (r, constants), row in zip(self.equations, self.inertia)
+            ]
+            matrix = np.array(rows)
+            now |= zip(self.highest, np.linalg.solve(matrix[:, 1:], -matrix[:, 0]))
+            return [now[atom.derived(0)] for atom in self.state]
+
+        runaway = lambda _, state: RUNAWAY - np.abs(state).max()
+        runaway.terminal = True  # type: ignore[attr-defined]
+        scale = 1e-10 * (np.abs(start).max() or 1e-6)
+        with np.errstate(all="ignore"):
+            solution = solve_ivp(
+                rate, times[[0, -1]], start, "LSODA", times, events=runaway, rtol=1e-8, atol=scale
+            )
+        states = np.full((len(self.state), len(times)), np.nan)
+        states[:, : len(solution.t)] = solution.y
+        return dict(zip(self.state, states))
+
+    def replay(self, trace: Trace) -> dict[str, np.ndarray]:
+        """Simulate a measured run from its own first samples, with its own inputs."""
+        known = {name: np.isfinite(values) for name, values in trace.fields.items()}
+        series = {n: (trace.times[k], trace.fields[n][k]) for n, k in known.items()}
+        start = [_initial(*series[a.name], trace.times[0], a.orders[0]) for a in self.state]
+        inputs = {name: interpolated(*series[name]) for name in self.inputs}
+        states = self.integrate(trace.times, start, trace.params, inputs)
+        return {atom.name: values for atom, values in states.items() if atom.orders == (0,)}
+
+
+def interpolated(times: np.ndarray, values: np.ndarray) -> Input:
+    from scipy.interpolate import CubicSpline
+
+    return CubicSpline(times, values)  # type: ignore[no-any-return]
+
+
+def _derivative(function: Input, time: float, order: int, step: float) -> float:
+    if not order:
+        return float(function(time))
+    ahead, behind = (_derivative(function, time + s, order - 1, step) for s in (step, -step))
+    return (ahead - behind) / (2 * step)
+
+
+def _initial(times: np.ndarray, values: np.ndarray, at: float, order: int) -> float:
+    """From a polynomial through the first twentieth of a run, which averages out its noise."""
+    count = min(len(times), max(7, len(times) // 20))
+    fitted = np.polynomial.Polynomial.fit(times[:count], values[:count], min(4, count - 1))
+    return float(fitted.deriv(order)(at))
