@@ -75,6 +75,7 @@ class Dictionary:
         angles = scaled(one * [1, 2, 1 / 2, np.pi, 2 * np.pi], largest * turns)
         rates = scaled(one * [1, 1 / (2 * np.pi)], typical * [0.5, 2])
         terms = scaled(one * [1, -1], typical * [0.3, 1, 4, -1], largest * [-0.6, -0.95])
+        logarithms = scaled(one, largest / 5, typical * [30, 1e3, 1e5])
         # The logarithm of a power is a multiple of the logarithm: keep one of each direction.
         primitive = [
             np.gcd.reduce(e.astype(int)) == 1 and not (e % 1).any() and tuple(e) > tuple(-e)
@@ -84,7 +85,7 @@ class Dictionary:
             *(Family(name, 0, angles) for name in ("sin", "cos")),
             *(Family(name, 0, phases, "+") for name in ("sin", "cos", "sinc")),
             Family("exp", 0, scaled(-one, -largest)),
-            Family("log", 0, scaled(one, largest / 5)[np.repeat(primitive, 2).astype(bool)]),
+            Family("log", 0, logarithms[np.repeat(primitive, 5).astype(bool)]),
             Family("log", 1, scaled(one)),
             Family("bracket", 1, terms),
             *(Family("bracket", 1, tilts, name) for name in ("sin", "cos")),
@@ -107,6 +108,8 @@ class Dictionary:
                 if family.second == "+"
                 else total * FUNCTIONS[family.second].value(other)
             )
+        if family.function in ("sin", "cos", "sinc"):  # too many turns for the rows to follow
+            total[abs(total).mean(axis=1) > self.groups.rows / 4 + 10] = np.nan
         return FUNCTIONS[family.function].value((family.constant + total).astype(np.float32))
 
     def _plain(self) -> np.ndarray:

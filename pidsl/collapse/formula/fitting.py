@@ -37,8 +37,10 @@ def rms(values: np.ndarray) -> float:
 def solve(columns: np.ndarray, target: np.ndarray, damping: np.ndarray | float = 0) -> np.ndarray:
     """Damped least squares, with the columns given as rows. Repeated columns do no harm."""
     gram = columns @ columns.T
-    gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-14 + damping) + 1e-300
-    return np.linalg.solve(gram, columns @ target)
+    norms = np.sqrt(gram.diagonal()) + 1e-150
+    gram /= norms * norms[:, None]
+    gram.flat[:: len(gram) + 1] = 1 + 3e-14 + damping
+    return np.linalg.solve(gram, columns @ target / norms) / norms
 
 
 def project(terms: Sum, problem: Problem) -> Fit:

@@ -10,14 +10,27 @@ import numpy as np
 
 from .dictionary import Dictionary
 from .fitting import Fit, Problem, fit, rms, solve
-from .terms import Call, Groups, Sum, Term, evaluate, is_coefficient, moved, rebuild, replaced, walk
+from .terms import (
+    Call,
+    Groups,
+    Sum,
+    Term,
+    evaluate,
+    is_coefficient,
+    moved,
+    rebuild,
+    replaced,
+    scaled,
+    sums,
+    walk,
+)
 
 
 def logarithmic(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weight of each row, and the weighted columns and target of a power law's regression."""
     magnitude = abs(problem.target)
     weight = magnitude * problem.weight
-    weight = np.minimum(weight / np.median(weight[weight > 0]), 1)  # no few rows may dominate
+    weight = np.minimum(weight / np.quantile(weight[weight > 0], 0.75), 1)  # lest a few dominate
     weight[(problem.groups.values == 0).any(axis=1)] *= 1e-9
     columns = np.vstack([np.ones(len(weight)), problem.groups.logs]) * weight
     return weight, columns, np.log(np.where(magnitude > 0, magnitude, 1)) * weight
@@ -54,10 +67,6 @@ def rounded(terms: Sum, groups: Groups) -> Sum:
         return (Term(numbers, term.free & (np.arange(len(numbers)) == 0), term.calls),)
 
     return rebuild(terms, fix)
-
-
-def scaled(terms: Sum, factor: float) -> Sum:
-    return tuple(t._replace(numbers=np.append(t.numbers[0] * factor, t.numbers[1:])) for t in terms)
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
@@ -125,7 +134,7 @@ def additions(
     """The parent with one more term in any of its sums: a monomial or, with `calls`, times one."""
     groups, effect = dictionary.groups, effects(parent)
     basis = orthonormal(parent.jacobian[parent.free])
-    for members in [parent.terms, *(c.argument for t in walk(parent.terms) for c in t.calls)]:
+    for members in sums(parent.terms):
         if not any(term.free.any() for term in members):
             continue
         # The new term is a lattice step from the plainest, then weightiest, member of its sum.

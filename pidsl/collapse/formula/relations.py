@@ -4,7 +4,7 @@ import numpy as np
 
 from .dictionary import lattice
 from .fitting import Problem, rms
-from .terms import Call, Sum, Term, evaluate
+from .terms import Call, Sum, Term, evaluate, scaled
 
 LONGEST = 14  # terms in a relation
 
@@ -34,17 +34,23 @@ def sparse_solution(columns: np.ndarray, target: np.ndarray) -> dict[int, float]
 
 
 def relation(
-    problem: Problem, centre: np.ndarray, above: int, below: int, call: Call | None
+    problem: Problem,
+    centre: np.ndarray,
+    above: int,
+    below: int,
+    call: Call | None = None,
+    extra: Sum = (),
 ) -> Sum:
     """The target as P/(1 + Q), from the linear equation P - Q * target = target; or nothing.
 
     P is drawn from `above` monomials around the exponents `centre`, and Q from `below` around 1.
-    In P a `call` takes part as one more group would.
+    In P a `call` takes part as one more group would, and so do the `extra` terms as they are.
     """
     groups, target, _ = problem
     factor = evaluate((groups.constant(1).times(call),), groups) if call else np.ones(groups.rows)
     steps = lattice(groups.count, above)
-    top = [(centre + step, n) for n in ((0, 1, 2, -1) if call else (0,)) for step in steps]
+    orders = (0, 1, 2, -1)[: 4 if groups.count == 1 else 3] if call else (0,)
+    top = [(centre + step, n) for n in orders for step in steps]
     if call:  # the cross term of a square, as in interference, holds roots
         top += [(centre + step / 2, 1) for step in steps if (step % 2).any()]
     bottom = [(step, 0) for step in lattice(groups.count, below)[1:]]
@@ -53,10 +59,14 @@ def relation(
     trend = abs(columns[0]) * np.median(abs(target / columns[0]))
     columns[len(top) :] *= -target
     weight = np.nan_to_num(1 / (abs(target) + trend), posinf=0)
+    columns = np.vstack([columns, *(evaluate((term,), groups) for term in extra)])
     solution = sparse_solution(columns * weight, target * weight)
     numerator: list[Term] = []
     denominator = [groups.constant(1)]
     for index, coefficient in solution.items():
+        if index >= len(exponents):
+            numerator += scaled((extra[index - len(exponents)],), coefficient)
+            continue
         term = groups.monomial(exponents[index], coefficient, free=True)
         term = term.times(call, order[index]) if call and order[index] else term
         (numerator if index < len(top) else denominator).append(term)

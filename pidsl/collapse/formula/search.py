@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from .dictionary import Dictionary
-from .fitting import Fit, Problem, fit
+from .fitting import Fit, Problem, fit, rms
 from .proposals import distinct, growth, product, products, rounded
 from .relations import LONGEST, relation
 from .snapping import Snapped, snap
@@ -44,8 +44,12 @@ def find_formula(
     with np.errstate(all="ignore"):
         spread = np.maximum(spread, 1e-100 * spread.max()) if spread.any() else np.ones(len(spread))
         problem = Problem(Groups(groups), output, 1 / spread)
-        if not output.any():
-            return Formula(sp.S.Zero, 0.0, ())
+        if (
+            not output.any()
+            or not groups.size
+            and abs(np.average(output, weights=spread**-2.0)) < 1e-12 * abs(output).max()
+        ):
+            return Formula(sp.S.Zero, rms(output / spread), ())  # a term needs a coefficient
         law = search(problem, error)
     if law is None:
         return None
@@ -64,6 +68,8 @@ def search(problem: Problem, error: float) -> Snapped | None:
     if verdict.settled(1):
         return verdict.law()
     proposer = Proposer(sample(problem))
+    if not len(proposer.dictionary.values):  # no group varies
+        return verdict.law()
     for size_tried, fits in proposer.short():
         verdict.consider(fits)
         if verdict.settled(size_tried):
@@ -119,6 +125,10 @@ class Proposer:
             yield self.related(min(above, 600 if below == 1 else 150), min(below, 60))
         if abs(np.sign(problem.target).sum()) == problem.groups.rows:
             view, terms = logarithm(problem)
+            if powers_and_logs := relation(
+                view.problem, np.zeros(count), min(5**count, 150), 1, extra=terms[1:]
+            ):
+                yield self.fitted([view.undo(powers_and_logs)])
             yield from islice(self.grown(view, [fit(terms, view.problem)]), 4)
         for _ in range(4):
             yield self.longer_sums()
@@ -133,7 +143,7 @@ class Proposer:
         for view, root in zip(self.views[1:], self.roots[1:]):
             yield from islice(self.grown(view, [root], calls=True), 2)
         for index in dictionary.plain[:16]:
-            yield self.related(min(5**count, 27), 1, dictionary.call(index))
+            yield self.related(min(7**count, 45), 1, dictionary.call(index))
         yield next(self.mixed, [])
         yield next(self.grown(self.views[0], self.products, calls=True), [])
 

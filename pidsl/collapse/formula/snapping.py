@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from .fitting import Fit, Problem, fit
-from .terms import Sum, Term, is_coefficient, moved, rebuild, replaced, size, walk
+from .terms import Sum, Term, is_coefficient, moved, rebuild, replaced, size, sums, walk
 
 STRUCTURE_BITS = 5  # to name a term or a call
 
@@ -63,10 +63,10 @@ def coefficient(value: float, deviation: float) -> Number:
             for limit in (1, 4, 16, 64, 1024):
                 ratio = Fraction(rest).limit_denominator(limit)
                 distance = abs(ratio / rest - 1) / root / precision if ratio else np.inf
-                if distance > 3.5:
+                if distance > 3.5 or ratio.denominator % 25 == 0:  # 23/1000 is a decimal
                     continue
                 bits = 1.5 * np.log2(float(ratio.numerator * ratio.denominator))
-                bits += 1.5 * abs(power) + (power != 0) + 4 * (root - 1) + distance**2 / 3
+                bits += 2.5 * abs(power) + (power != 0) + 4 * (root - 1) + distance**2 / 3
                 if bits < min(best.bits, 28):
                     exact = (sp.Rational(ratio) * sp.pi**power) ** sp.Rational(1, root)
                     best = Number(exact if value > 0 else -exact, bits)
@@ -115,15 +115,17 @@ def tolerated(current: Fit, problem: Problem, chi_squared: float) -> float:
 def pruned(current: Fit, problem: Problem) -> Fit:
     """The fit without the terms that the search took in on its way and no longer needs."""
     terms = list(walk(current.terms))
-    coefficients = is_coefficient(current.terms)
-    doubts = np.where(current.free, deviations(current, problem), 0)[coefficients]
-    effects = np.linalg.norm(current.jacobian[coefficients], axis=1)
-    for weak in dict.fromkeys([effects.argmin(), doubts.argmax()]):
-        shorter = replaced(current.terms, terms[weak], ())
-        if shorter and all(call.argument for term in walk(shorter) for call in term.calls):
-            trial = fit(shorter, problem, 8)
-            if trial.error <= tolerated(current, problem, 10):
-                return pruned(trial, problem)
+    spare = {id(t) for members in sums(current.terms) if len(members) > 1 for t in members}
+    removable = np.flatnonzero([id(term) in spare for term in terms])
+    if not spare:
+        return current
+    positions = np.flatnonzero(is_coefficient(current.terms))[removable]
+    doubts = np.where(current.free, deviations(current, problem), 0)[positions]
+    effects = np.linalg.norm(current.jacobian[positions], axis=1)
+    for weak in dict.fromkeys(removable[[effects.argmin(), doubts.argmax()]]):
+        trial = fit(replaced(current.terms, terms[weak], ()), problem, 8)
+        if trial.error <= tolerated(current, problem, 10):
+            return pruned(trial, problem)
     return current
 
 

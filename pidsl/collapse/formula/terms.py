@@ -101,6 +101,11 @@ def walk(terms: Sum) -> Iterator[Term]:
             yield from walk(call.argument)
 
 
+def sums(terms: Sum) -> list[Sum]:
+    """The formula itself and the argument of every call in it."""
+    return [terms, *(call.argument for term in walk(terms) for call in term.calls)]
+
+
 def rebuild(terms: Sum, change: Callable[[Term], Sum]) -> Sum:
     """The formula with each term, in the order of `walk`, replaced by `change(term)`."""
     return tuple(
@@ -114,6 +119,10 @@ def rebuild(terms: Sum, change: Callable[[Term], Sum]) -> Sum:
 
 def replaced(terms: Sum, old: Term, new: Sum) -> Sum:
     return rebuild(terms, lambda term: new if term is old else (term,))
+
+
+def scaled(terms: Sum, factor: float) -> Sum:
+    return tuple(t._replace(numbers=np.append(t.numbers[0] * factor, t.numbers[1:])) for t in terms)
 
 
 def is_coefficient(terms: Sum) -> np.ndarray:

@@ -9,6 +9,7 @@ from .terms import Groups, Term, evaluate, size, walk
 
 FINALISTS = 4  # of each batch of proposals
 DECISIVE_BITS = 5  # the lead that a formula of more than two parts needs over a different one
+TELLING_ROWS = 50  # with fewer, a residual cannot show whether it is noise
 CLEAN_DIGITS = 4  # so close a match is no accident, even for a flexible formula
 
 
@@ -24,13 +25,15 @@ def smooth_basis(groups: Groups) -> np.ndarray:
 
 
 def has_odd_power(term: Term, count: int) -> bool:
-    """Whether a power is no half, or is the root of a function with a fitted rate: both bend a
-    curve at will."""
-    roots = (
-        power % 1 and function != "bracket" and abs(argument[0].numbers[0]) != 1
-        for (function, argument), power in zip(term.calls, term.numbers[count + 1 :])
+    """Whether the term holds a power with which a curve can be bent at will.
+
+    That is any power but a half, a high power of a call, or a root of a call with a fitted rate.
+    """
+    bent = (
+        abs(power) > 4 or power % 1 and function != "bracket" and abs(inner[-1].numbers[0]) != 1
+        for (function, inner), power in zip(term.calls, term.numbers[count + 1 :])
     )
-    return bool((2 * term.numbers[1:] % 1).any() or any(roots))
+    return bool((2 * term.numbers[1:] % 1).any() or any(bent))
 
 
 class Verdict:
@@ -120,14 +123,18 @@ class Verdict:
         plain_sum = len(terms) == len(law.fit.terms)
         if digits < CLEAN_DIGITS and (largest > 4 * self.signal or odd > plain_sum):
             return True  # terms that mostly cancel, or odd powers beyond one in a plain sum
-        return size(law.shape.terms) + 2 * odd > 3.2 + min(1.2 * digits, self.rows / 10)
+        freedom = size(law.shape.terms) + 2.0 * odd
+        if not plain_sum:  # inside and beside functions, rates and roots shape the curve too
+            freedom += sum(0.4 * (abs(t.numbers[0]) != 1) for t in terms)
+            freedom += 0.5 * sum((t.numbers[1 : groups.count + 1] % 1).any() for t in terms)
+        return freedom > 3.2 + min(1.2 * digits, self.rows / 10)
 
     def settled(self, size_tried: int) -> bool:
         """Whether searching on is pointless, all formulas up to that size having been tried."""
         if not self.laws:
             return False
         best = self.laws[0]
-        telling = self.rows >= 50 and best.fit.error < 0.2 * self.signal
+        telling = self.rows >= TELLING_ROWS and best.fit.error < 0.2 * self.signal
         plain = telling and size(best.shape.terms) <= size_tried and self.pattern(best.fit)[1] < 2.5
         return self.exact(best.fit) or plain
 
@@ -137,6 +144,10 @@ class Verdict:
         That failing lies where rows are sparse. Where they are dense, they predict each other far
         better than noise would let them.
         """
+        if self.error < 3e-3 * self.variation:  # quieter than most measurements
+            return True
+        if self.rows < TELLING_ROWS:
+            return False
         groups, target, weight = self.problem
         rows = slice(None, None, 1 + self.rows // 450)
         points = np.where(groups.positive[:, None], groups.logs, groups.values.T)[:, rows]
@@ -147,7 +158,7 @@ class Verdict:
         residual = np.nan_to_num((target - evaluate(closest.terms, groups)) * weight)[rows]
         left_out = [inverse @ residual, inverse @ target[rows] * weight[rows]] / inverse.diagonal()
         noise = np.median(abs(np.vstack([residual, left_out])[:, dense]), axis=1).min() / 0.6745
-        return self.error < 1e-3 * self.signal or noise < 0.5 * self.error
+        return noise < 0.5 * self.error
 
     def law(self) -> Snapped | None:
         """The best law, unless it is long and a different one does about as well."""

@@ -41,10 +41,12 @@ def logarithm(problem: Problem) -> tuple[View, Sum]:
     logs = [one.times(Call("log", (groups.monomial(unit),))) for unit in units]
 
     def undo(terms: Sum) -> Sum:
-        exponents = np.array([term.numbers[0] for term in terms if term.calls]) @ units
-        constant, *rest = (term for term in terms if not term.calls)
-        outer = groups.term(np.sign(target.sum()) * np.exp(constant.numbers[0]), exponents)
-        return wrapped(outer, "exp", 1, tuple(rest))
+        rest = tuple(t for t in terms if not t.calls and t.numbers[1:].any())
+        exponents = np.zeros(groups.count)
+        for term in terms:
+            exponents += sum(term.numbers[0] * call.argument[0].numbers[1:] for call in term.calls)
+        outer = groups.term(np.sign(target.sum()), exponents)
+        return wrapped(outer, "exp", 1, rest) if rest else (outer,)
 
     return View(Problem(groups, np.log(abs(target)), np.ones(groups.rows)), undo), (one, *logs)
 
