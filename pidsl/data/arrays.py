@@ -103,8 +103,7 @@ def read_netcdf3(path: Path, label: str) -> Store:
     if dataset.nbytes > LAZY_BYTES:
         _extra("dask.array", "dask", f"{label} is too large to read at once")
         return from_dataset(dataset.chunk("auto"), label)
-    with dataset:
-        return from_dataset(dataset.load(), label)
+    return from_dataset(dataset, label)
 
 
 def read_zarr(path: Path, label: str) -> Store:

@@ -151,9 +151,11 @@ class Binder:
             in_table = variable.dims == ROW and row >= 0
             return f"{self.store.place(row) if in_table else self.store.label}: {label}"
 
-        values, elapsed = numbers(values, place, quantity.role == Role.TIME)
+        values, own = numbers(
+            values, place, quantity.role == Role.TIME, self.store.lines is not None
+        )
         try:
-            unit = self._unit(name, quantity, label, elapsed or carried or variable.unit)
+            unit = self._unit(name, quantity, label, own or carried or variable.unit)
         except PidslError as error:
             [problem] = error.problems
             raise PidslError(f"{place(-1)}: {problem.cause}", hint=problem.hint) from None
@@ -169,7 +171,7 @@ class Binder:
         text = heading(label, self.table)[1]
         if given:
             unit = file_unit(given, quantity.unit)
-            headed = text and "[" in label and is_unit(text) and file_unit(text, quantity.unit)
+            headed = text and label[-1] in "])" and is_unit(text) and file_unit(text, quantity.unit)
             if headed and not math.isclose(headed.to_si(1.0), unit.to_si(1.0)):
                 raise PidslError(f"it has two units, [{text}] and [{given}]")
             return unit

@@ -27,7 +27,7 @@ def is_gap(cell: Any) -> bool:
 def number(cell: Any, decimal: str | None = ".") -> float | None:
     """The value of a cell, NaN for a gap, and None for text.
 
-    `decimal` is the mark that the rest of the file uses; it settles only what the cell leaves open.
+    `decimal` is what `decimal_mark` found in the file. It settles only what the cell leaves open.
     """
     if is_gap(cell):
         return math.nan
@@ -36,7 +36,7 @@ def number(cell: Any, decimal: str | None = ".") -> float | None:
         return float(text)
     marks = ".,"
     if _EITHER.fullmatch(text):
-        marks = decimal or ""
+        marks = "." if decimal == "" and "." in text else decimal or ""
     for mark in marks:
         if match := _FORMS[mark].fullmatch(text):
             digits = re.sub(r"\D", "", match[1]), (match[2] or ".")[1:]
@@ -50,24 +50,28 @@ def is_number(cell: Any) -> bool:
 
 
 def decimal_mark(cells: Iterable[Any], separator: str = "") -> str | None:
-    """The decimal mark that some cells show, or None if they leave 1,234 open."""
+    """The decimal mark that some cells show.
+
+    It is "" if they show none: 1.234 then has a decimal point, and 1,234 is refused. It is None
+    if they give reason to doubt both.
+    """
     texts = [c.strip() for c in cells if isinstance(c, str) and is_number(c)]
     open_marks = {text[-4] for text in texts if _EITHER.fullmatch(text)}
     clear = [text for text in texts if not _EITHER.fullmatch(text)]
     shown = {m for text in clear for m in ".," if m in text and _FORMS[m].fullmatch(text)}
     if shown:
         return shown.pop() if len(shown) == 1 else None
-    if "," not in open_marks or separator == ",":
-        return "."
-    return "," if separator == ";" and "." not in open_marks else None
+    if separator == ";" and open_marks:  # the separator of countries that write a decimal comma
+        return "," if open_marks == {","} else None
+    return ""
 
 
 def column(cells: Sequence[Any], decimal: str | None = ".") -> np.ndarray:
     """Floats, or objects if some cells hold text."""
     try:
         joined = "\0".join(cells)
-        if "_" not in joined and decimal and (decimal == "." or "." not in joined):
-            plain = cells if decimal == "." else joined.replace(",", ".").split("\0")
+        if "_" not in joined and (decimal in (".", "") or (decimal and "." not in joined)):
+            plain = joined.replace(",", ".").split("\0") if decimal == "," and cells else cells
             return np.array([cell or "nan" for cell in plain], dtype=float)
     except (TypeError, ValueError):
         pass
@@ -77,7 +81,7 @@ def column(cells: Sequence[Any], decimal: str | None = ".") -> np.ndarray:
 
 
 def _value(cell: Any, decimal: str | None) -> float | str:
-    if decimal == "." and isinstance(cell, str) and "," not in cell and "_" not in cell:
+    if decimal in (".", "") and isinstance(cell, str) and "_" not in cell:
         try:
             return float(cell)
         except ValueError:

@@ -119,15 +119,17 @@ def _regular(layout: Layout, lines: list[str], first: int, previous: Block) -> B
             arrow.ConvertOptions(
                 column_types=dict(zip(names, types)),
                 null_values=[*GAPS, *map(str.upper, GAPS)],
-                decimal_point=layout.decimal,
+                decimal_point=layout.decimal or ".",
             ),
         )
     except pa.ArrowInvalid:
         return None
+    if len(table) != len(lines):
+        return None
     columns = []
     for cells in table.columns[: len(layout.names)]:
         if cells.type != pa.string():
-            columns.append(np.concatenate([_floats(chunk) for chunk in cells.chunks] or [[]]))
+            columns.append(np.concatenate([_floats(chunk) for chunk in cells.chunks]))
             continue
         texts = cells.to_pylist()
         if any(
@@ -135,7 +137,7 @@ def _regular(layout: Layout, lines: list[str], first: int, previous: Block) -> B
         ):
             return None
         columns.append(column(texts, layout.decimal))
-    if len(table) != len(lines) or np.all([c != c for c in columns], axis=0).any():
+    if np.all([c != c for c in columns], axis=0).any():
         return None
     return Block(np.arange(first, first + len(lines)), columns)
 

@@ -78,6 +78,9 @@ def find_layout(
     else:
         start = next(i for i in range(at + 1, body + 1) if i == body or _is_data(head[i], numeric))
         header, units = head[at], _units(head, at, start, numeric)
+    if separator == " " and units.width not in (0, header.width):
+        cause = f"{label}, line {units.line}: {units.width} units stand under {header.width} names"
+        raise PidslError(cause, hint="put each unit in brackets, as in [m s-1], and [-] for none")
     columns = range(len(names) or header.width)
     return Layout(
         label,
@@ -130,7 +133,8 @@ def _is_data(row: Row, numeric: frozenset[int]) -> bool:
 
 def _unit(cell: str) -> str | None:
     inner = re.fullmatch(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)|in (.{2,})", cell)
-    return (inner[inner.lastindex or 0] if inner else cell).strip() or None
+    text = (inner[inner.lastindex or 0] if inner else cell).strip()
+    return None if is_gap(text) and text != "-" else text
 
 
 def _share(row: Row, numeric: frozenset[int]) -> float:

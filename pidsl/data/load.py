@@ -86,7 +86,7 @@ def _columns(part: Part, names: Sequence[str]) -> Values:
     arrays = {name: part.arrays[name] for name in names if name in part.arrays}
     values = {name: array.values for name, array in arrays.items()}
     if _needs_grid(part, names) and part.flat:
-        size = max(value.size for value in values.values())
+        size = max((value.size for value in values.values()), default=1)
         return values | dict(zip(model.axes, row_coordinates(part, size)))
     if _needs_grid(part, names):
         # In a table, a param may vary from point to point.
@@ -176,7 +176,7 @@ def _join(groups: list[list[Part]], read: Callable[[Part], Values]) -> list[tupl
 def _merge(label: str, values: Values, other: Part, more: Values) -> None:
     for name in sorted(values.keys() & more.keys()):
         a, b = np.asarray(values[name]), np.asarray(more[name])
-        scale = ROUND_OFF * np.nanmax(abs(a))
+        scale = ROUND_OFF * (np.ptp(np.nan_to_num(a)) or np.abs(a).max())
         if a.shape != b.shape or not np.allclose(a, b, rtol=0, atol=scale, equal_nan=True):
             lacking = listing(sorted(values.keys() ^ more.keys()))
             hint = (

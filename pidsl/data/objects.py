@@ -11,8 +11,6 @@ from pidsl.data.store import ROW, Store, Variable, as_text, unit_attribute
 from pidsl.model.errors import PidslError
 from pidsl.model.units import split_quantity
 
-_MEASURE = re.compile(r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s+\[?([^\[\]]+)\]?")
-
 
 def from_object(data: Any, label: str) -> Store:
     kind = type(data)
@@ -52,9 +50,8 @@ def from_dataset(dataset: Any, label: str) -> Store:
 
 def _labelled(array: Any) -> Variable:
     """A variable that is still on disk stays there until it is needed."""
-    unit = getattr(array, "units", None) if not array.attrs else None
     dims = tuple(None if str(dim).startswith("phony_dim") else str(dim) for dim in array.dims)
-    return Variable(array, dims, unit_attribute(array.attrs) or unit, array.attrs)
+    return Variable(array, dims, unit_attribute(array.attrs), array.attrs)
 
 
 def from_mapping(mapping: Mapping[Any, Any], label: str) -> Store:
@@ -76,8 +73,6 @@ def _leaves(mapping: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Vari
 
 
 def _plain(value: Any) -> Variable:
-    if isinstance(value, str) and (match := _MEASURE.fullmatch(value.strip())):
-        return Variable(match[1], (), match[2])
     magnitude, unit = split_quantity(value)
     if isinstance(value, np.ndarray):  # the arrays of astropy and unyt
         unit = str(getattr(value, "unit", getattr(value, "units", ""))) or None

@@ -99,14 +99,14 @@ def gather(model: Model, names: Sequence[str], data: Any, grid: bool) -> list[li
     lines = [[_part(b, names, grid) for b in binders] for binders in open_sources(model, data)]
     groups: dict[frozenset[str], list[Part]] = {}
     for parts in lines:
-        supplied = {name for part in parts for name in part.arrays}
-        for part in parts:
-            _require([part], supplied)
+        supplied = _require_alike(parts)
         key = frozenset(supplied - {*model.axes} if set(names) - {*model.axes} else supplied)
         if key:
             groups.setdefault(key, []).extend(_with_axes(p, names, lines, grid) for p in parts)
+    for parts in groups.values():
+        _require_alike(parts)
     firsts = [parts[0] for parts in groups.values()]
-    _require(firsts or [lines[0][0]], names)
+    _require(firsts or [lines[0][0]], {*names, *(model.axes if grid else ())})
     return list(groups.values())
 
 
@@ -133,6 +133,14 @@ def _with_axes(part: Part, names: Sequence[str], lines: list[list[Part]], grid: 
     part = replace(part, arrays=arrays)
     _require([part], model.axes)
     return part
+
+
+def _require_alike(parts: list[Part]) -> set[str]:
+    """What one of these parts supplies, all must."""
+    supplied = {name for part in parts for name in part.arrays}
+    for part in parts:
+        _require([part], supplied)
+    return supplied
 
 
 def _require(parts: list[Part], names: Any) -> None:

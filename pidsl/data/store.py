@@ -10,6 +10,7 @@ from typing import Any
 ROW = ("row",)
 Dims = tuple[str | None, ...]
 
+_WIDE = str.maketrans("（）［］", "()[]")
 _HEADINGS = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
@@ -53,7 +54,7 @@ def heading(label: str, table: bool = True) -> tuple[str, str | None]:
     if not table and not label.endswith(("]", ")")):  # flow/u is the u of a group or struct
         return tidy(re.split(r"[/.]", label)[-1]), None
     for pattern in _HEADINGS if len(label) < 200 else ():
-        if match := pattern.fullmatch(label.strip()):
+        if match := pattern.fullmatch(label.strip().translate(_WIDE)):
             return tidy(match[1]), match[2].strip() or None
     return tidy(label), None
 

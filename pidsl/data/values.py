@@ -11,9 +11,10 @@ import numpy as np
 from pidsl.data.cells import column, decimal_mark, number
 from pidsl.data.store import as_text
 from pidsl.model.errors import PidslError
-from pidsl.model.units import Unit, split_quantity
+from pidsl.model.units import Unit, is_unit, split_quantity
 
 NETCDF_FILL = 9.969209968386869e36  # stands wherever nothing was written
+_MEASURE = re.compile(r"([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)(?:\s+|(?=[%°]))(\D.*)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 
 
@@ -31,8 +32,14 @@ def fetch(values: Any) -> tuple[Any, str | None]:
     return values if is_lazy(values) else np.asarray(values), unit
 
 
-def numbers(values: Any, place: Callable[[int], str], clock: bool) -> tuple[Any, str | None]:
-    """Real numbers. Durations, and the time stamps of a clock, come back in seconds."""
+def numbers(
+    values: Any, place: Callable[[int], str], clock: bool, settled: bool
+) -> tuple[Any, str | None]:
+    """Real numbers, and the unit that the values themselves have, if any.
+
+    Only a `clock` may hold time stamps. `settled` says that a reader has had the whole file's
+    evidence on the decimal mark, so that what it left open stays open.
+    """
     kind = values.dtype.kind
     if kind in "fiub":
         return values, None
@@ -47,13 +54,27 @@ def numbers(values: Any, place: Callable[[int], str], clock: bool) -> tuple[Any,
         elapsed = values - np.nanmin(values) if kind == "M" else values
         return elapsed / np.timedelta64(1, "s"), "s"
     cells = [c if isinstance(c, float) else as_text(c) for c in values.ravel()]
-    parsed = column(cells, decimal_mark(cells[:2000]) if len(set(map(type, cells))) == 1 else None)
+    decimal = None if settled else decimal_mark(cells[:2000])
+    parsed = column(cells, decimal)
     if parsed.dtype != object:
         return parsed.reshape(values.shape), None
     if clock and (seconds := _seconds(parsed)) is not None:
         return seconds.reshape(values.shape), "s"
+    if measured := _measures(parsed):
+        return measured[0].reshape(values.shape), measured[1]
     row, text = next((i, cell) for i, cell in enumerate(parsed) if isinstance(cell, str))
     raise _not_a_number(place(row), text)
+
+
+def _measures(cells: np.ndarray) -> tuple[np.ndarray, str] | None:
+    """Cells such as 12% or 5 mm, if all have the same unit."""
+    found = [_MEASURE.fullmatch(str(cell)) for cell in cells if cell == cell]
+    units = {match[2] if match else None for match in found}
+    if len(units) > 1 or not (unit := units.pop()) or not is_unit(unit):
+        return None
+    texts = [cell.removesuffix(unit) if cell == cell else "" for cell in cells]
+    values = column(texts, decimal_mark(texts[:2000]))
+    return None if values.dtype == object else (values, unit)
 
 
 def _not_a_number(place: str, text: str) -> PidslError:
@@ -89,8 +110,14 @@ def in_si(values: Any, unit: Unit, attrs: Mapping[str, Any]) -> Any:
     fills = [np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs]
     fills = [fill for group in fills if group.dtype.kind in "fiu" for fill in group if fill == fill]
     # Single precision cannot hold a large offset, nor the range of all SI values.
-    single = values.dtype == np.float32 and not offset and 1e-12 < abs(factor) < 1e12
+    single = values.dtype.str[1:] == "f4" and not offset and 1e-12 < abs(factor) < 1e12
     dtype = np.float32 if single else np.float64
+    if as_text(attrs.get("_Unsigned", "")).lower() == "true" and values.dtype.kind == "i":
+        unsigned = f"u{values.dtype.itemsize}"
+        values, fills = (
+            values.astype(unsigned),
+            list(np.array(fills, values.dtype).astype(unsigned)),
+        )
     convert = partial(_convert, dtype=dtype, factor=factor, offset=offset, fills=fills)
     if not is_lazy(values):
         return convert(values)

@@ -1,5 +1,6 @@
 """Tables in Excel workbooks."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -53,9 +54,16 @@ def _chosen(label: str, sheets: list[Any], choice: str | int | None) -> list[Any
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record a wrong size
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = ["" if value is None else value for value in values]
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = [_shown(cell) for cell in row]
         if cells and isinstance(cells[0], str) and (mark := COMMENT.match(cells[0] + ",")):
             yield Row(number, [cells[0][mark.end() :], *cells[1:]], True)
         else:
             yield Row(number, cells)
+
+
+def _shown(cell: Any) -> Any:
+    """A cell that shows 12% holds 0.12, which a header in [%] would shrink once more."""
+    if type(cell.value) in (int, float) and re.search(r'(?<![\\"])%', cell.number_format):
+        return f"{100 * cell.value:.15e}%"
+    return "" if cell.value is None else cell.value

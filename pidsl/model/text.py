@@ -7,10 +7,11 @@ from pidsl.model.errors import PidslError
 
 def encoding_of(content: bytes, file: str) -> str:
     # Units and formulas look like noise to the library, so no amount of noise rules a text out.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    if not matches:
         raise PidslError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252")
-    return match.encoding
+    # Valid UTF-8 is no accident, whereas almost any bytes pass for Windows-1252.
+    return min((match.encoding for match in matches), key="cp1252".__eq__)
 
 
 def decode(content: bytes, file: str) -> str:

@@ -1,15 +1,19 @@
 """One table, saved in many ways, must give the same numbers."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pint
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sympy.physics import units as physics
 
 from pidsl.data.describe import describe, survey
 from pidsl.data.load import load_table
 from pidsl.language.build import build_model
 from pidsl.model.errors import PidslError
+from pidsl.model.text import decode
 
 MODEL = "param D [m]\nparam U, u [m/s]\n"
 TRUTH = {"D": [0.0015, 0.0025, 0.004], "U": [1200.5, 2.0, 3.25], "u": [-0.5, 0.25, 1e-5]}
@@ -221,3 +225,52 @@ def test_a_long_file_reads_as_a_short_one(tmp_path, separator, decimal, stray):
 def test_an_open_quote_swallows_no_rows(tmp_path):
     with pytest.raises(PidslError, match="line 2: a quote is never closed"):
         load(tmp_path, 'D,U,u,note\n1,2,3,"thin\n' + BODY)
+
+
+@pytest.mark.parametrize("sign", "−ΩΔ–é")
+def test_utf_8_is_never_taken_for_windows_text(sign):
+    for text in (f"a,b\n1,{sign}3\n", f"param a [{sign}]\nparam b [Δp]\nparam c [é]"):
+        assert decode(text.encode(), "f") == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'D,U,u\n"1,234",2,3\n',
+        "D;U;u\n1.234;2;3\n",
+        "D\tU\tu\n" + "1\t2\t3\n" * 600 + "1,234\t2\t3\n",
+        "D\tU\tu\n1,234\t0.5\t0,5\n",
+    ],
+    ids=range(4),
+)
+def test_a_mark_that_may_part_thousands_is_not_guessed(tmp_path, content):
+    with pytest.raises(PidslError, match="decimal or not"):
+        load(tmp_path, content)
+
+
+def test_cells_that_carry_their_unit(tmp_path):
+    assert_truth(load(tmp_path, "D,U,u\n1.5 mm,1200.5,-0.5\n2.5 mm,2,0.25\n4 mm,3.25,1e-05\n"))
+    book = openpyxl.Workbook()
+    for row in (["n", "eta [%]"], [1, 0.125], [2, 1]):
+        book.active.append(row)
+    book.active["B2"].number_format = book.active["B3"].number_format = "0.0%"
+    book.save(tmp_path / "t.xlsx")
+    table = load(tmp_path, None, name="t.xlsx", model="param eta [1]\n", names=["eta"])
+    assert table.columns["eta"] == pytest.approx([0.125, 1])
+
+
+PIECES = [*',,;\t \n\n\n"#%.-[]()0125', "D", "U", "u", "mm", "D,U,u\n", "1,2,3\n", "NA", "\r", "\0"]
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=25).map("".join),
+    st.sampled_from(["", "columns (D, U, u)"]),
+)
+def test_any_text_gives_a_table_or_an_error(tmp_path_factory, text, clause):
+    try:
+        table = load(tmp_path_factory.getbasetemp(), text, clause)
+    except PidslError as error:
+        assert error.__cause__ is None
+        return
+    assert np.isfinite([*table.columns.values()]).all()

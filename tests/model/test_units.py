@@ -116,6 +116,7 @@ def test_si_needs_no_pint():
         ("Nm3/h", ["normal"]),
         ("pa", ["Pa"]),
         ("KW", ["kW"]),
+        ("Mm", ["megameter", "mm"]),
         ("Km/h", ["km"]),
         ("cms", ["not a unit"]),
         ("m 2", ["cannot read"]),

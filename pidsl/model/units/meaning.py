@@ -13,7 +13,7 @@ from pidsl.model.units.unit import Unit
 
 _TEMPERATURE = Dimension.of(K=1)
 _SPELLED_OUT = {"ms": "millisecond", "mK": "millikelvin", "C": "coulomb", "F": "farad"}
-_SPELLED_OUT |= {"lb": "lbm", "fps": "ft/s"}
+_SPELLED_OUT |= {"lb": "lbm", "fps": "ft/s", "Mm": "megameter", "Ms": "megasecond"}
 
 
 class UnitMismatchError(PidslError):

@@ -29,6 +29,8 @@ RIVALS = {
     "C": ("degC", _THERMAL),
     "F": ("degF", _THERMAL),
     "lb": ("lbf", ("N", "N m", "N/m", "Pa", "Pa s", "N s/m", "W")),
+    "Mm": ("mm", ("m",)),
+    "Ms": ("ms", ("s",)),
     "fps": ("Hz", ("Hz",)),
     "g": ("gn", ()),
 }
