@@ -1,22 +1,21 @@
 """Bind the model's names to the variables of one store."""
 
-import math
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pidsl.data.files import unreadable
-from pidsl.data.store import ROW, Dims, Store, Variable, as_text, heading, listing, tidy
+from pidsl.data.labels import doubt, heading, matches, tidy, unit_beside, unit_within
+from pidsl.data.store import ROW, Dims, Store, Variable, as_text, listing
 from pidsl.data.values import fetch, in_si, is_lazy, numbers
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Source, Steps
-from pidsl.model.units import Unit, UnitMismatchError, UnknownUnitError, file_unit, is_unit
+from pidsl.model.units import Unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,24 +26,6 @@ class Array:
     dims: Dims
     variable: str = ""
     unit: Unit | None = None  # the store's own
-
-
-@lru_cache(maxsize=1024)
-def matches(labels: tuple[str, ...], table: bool, word: str, taken: frozenset[str]) -> list[str]:
-    """The labels that best answer to a word: as they are, without a unit, or in another case.
-
-    `taken` holds the other words that are looked for, which keep a label of their own spelling.
-    """
-    word = tidy(word)
-    forms = {label: (tidy(label), heading(label, table)[0]) for label in labels}
-    for level in (0, 1):
-        if found := [label for label in labels if forms[label][level] == word]:
-            return [label for label in found if is_unit(heading(label, table)[1] or "1")] or found
-    rivals = {other for other in taken if other != word and other.casefold() == word.casefold()}
-    if rivals - {name for names in forms.values() for name in names}:
-        return []  # the label might as well be meant for the rival
-    alike = lambda name: name.casefold() == word.casefold() and name not in rivals
-    return [label for label in labels if any(map(alike, forms[label]))]
 
 
 @dataclass
@@ -155,7 +136,7 @@ class Binder:
             values, place, quantity.role == Role.TIME, self.store.lines is not None
         )
         try:
-            unit = self._unit(name, quantity, label, own or carried or variable.unit)
+            unit = self._unit(name, quantity.unit, label, own or carried or variable.unit)
         except PidslError as error:
             [problem] = error.problems
             raise PidslError(f"{place(-1)}: {problem.cause}", hint=problem.hint) from None
@@ -166,33 +147,18 @@ class Binder:
             values = values.squeeze()
         return Array(values, dims, label, unit)
 
-    def _unit(self, name: str, quantity: Quantity, label: str, given: str | None) -> Unit | None:
-        """The unit that the store gives beside the label, or else within it."""
+    def _unit(self, name: str, declared: Unit, label: str, given: str | None) -> Unit | None:
         text = heading(label, self.table)[1]
         if given:
-            unit = file_unit(given, quantity.unit)
-            headed = text and label[-1] in "])" and is_unit(text) and file_unit(text, quantity.unit)
-            if headed and not math.isclose(headed.to_si(1.0), unit.to_si(1.0)):
-                raise PidslError(f"it has two units, [{text}] and [{given}]")
-            return unit
-        if not text or self._arguments(label, text):
-            return None
-        try:
-            return file_unit(text, quantity.unit)
-        except (UnknownUnitError, UnitMismatchError) as error:
-            # Whoever names the whole of `T (wall)` or `x/L` says that all of it is a name.
-            whole = tidy(str(self.bindings.get(name))) == tidy(label) and "[" not in label
-            if whole and (isinstance(error, UnknownUnitError) or not label.endswith(")")):
-                self.notes.append(f'"{label}" was read in the declared [{quantity.unit.text}].')
-                return None
-            if "[" in label or whole or (is_unit(text) and label.endswith(")")):
-                raise
-            hint = f'if "{text}" is part of the name, write: with {name} = "{label}"'
-            raise PidslError(error.problems[0].cause, hint=hint) from None
-
-    def _arguments(self, label: str, text: str) -> bool:
-        """In u(t), t is an axis and no tonne."""
-        return f" ({text})" not in label and set(re.split(r", ?", text)) <= {*self.model.axes}
+            return unit_beside(label, text, given, declared)
+        # In u(t), t is an axis and no tonne.
+        if text and (f" ({text})" in label or set(re.split(", ?", text)) - {*self.model.axes}):
+            whole = tidy(str(self.bindings.get(name))) == tidy(label)
+            if unit := unit_within(label, text, declared, name, whole):
+                return unit
+        if label != name and (note := doubt(label, text, declared)):
+            self.notes.append(note)
+        return None
 
     def _dims(
         self, variable: Variable, shape: tuple[int, ...], quantity: Quantity, label: str

@@ -72,6 +72,9 @@ def _split(label: str, lines: list[str], first: int, separator: str) -> Iterator
         raise PidslError(f"{label}, line {start}: a quote is never closed")
 
     for number, line in numbered:
+        data, _, remark = line.partition(" # ")
+        if data[-1:].isdigit() and (separator == " " or separator not in remark):
+            line = data
         if comment := COMMENT.match(line):
             line = _LEAD_IN.sub("", line[comment.end() :])
             mark = separator if separator in line else "," if "," in line else " "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pidsl.data.cells import decimal_mark, is_gap, is_number
-from pidsl.data.store import heading, tidy
+from pidsl.data.labels import heading, tidy
 from pidsl.model.errors import PidslError
 from pidsl.model.units import is_unit
 
@@ -78,9 +78,7 @@ def find_layout(
     else:
         start = next(i for i in range(at + 1, body + 1) if i == body or _is_data(head[i], numeric))
         header, units = head[at], _units(head, at, start, numeric)
-    if separator == " " and units.width not in (0, header.width):
-        cause = f"{label}, line {units.line}: {units.width} units stand under {header.width} names"
-        raise PidslError(cause, hint="put each unit in brackets, as in [m s-1], and [-] for none")
+    _check_units(f"{label}, line {units.line}", header, units, numeric, separator)
     columns = range(len(names) or header.width)
     return Layout(
         label,
@@ -150,6 +148,22 @@ def _units(head: list[Row], at: int, start: int, numeric: frozenset[int]) -> Row
         row for row in head[at + 1 : start] if row.width > 1 or len(numeric) == 1 or share(row)
     ]
     above = [row for row in head[max(at - 1, 0) : at] if all(map(row.text, numeric))]
+    above = [row for row in above if not _is_data(row, numeric)]
     bare = not any("[" in head[at].text(i) for i in numeric)
     rows = [row for row in below if share(row) > 0.5 or (bare and not row.comment)]
     return max(rows or [row for row in above if share(row) == 1], key=share, default=Row(0, ()))
+
+
+def _check_units(
+    place: str, header: Row, units: Row, numeric: frozenset[int], separator: str
+) -> None:
+    if (texts := [units.text(i) for i in sorted(numeric) if _unit(units.text(i))]) and not _share(
+        units, numeric
+    ):
+        hint = "if this line holds no units, start it with #"
+        raise PidslError(f"{place}: {texts[0][:40]!r} is neither a number nor a unit", hint=hint)
+    if separator == " " and units.width not in (0, header.width):
+        hint = "put each unit in brackets, as in [m s-1], and [-] for none"
+        raise PidslError(
+            f"{place}: {units.width} units stand under {header.width} names", hint=hint
+        )

@@ -44,13 +44,19 @@ def _data(layout: Layout, rows: Iterable[Row], skipped: list[int]) -> Iterator[R
         filled = [text for text in texts if text]
         remark = len(filled) == 1 < width or len(texts) != width
         words = remark and not any(map(is_number, filled)) and not all(map(is_gap, filled))
-        if words or SUMMARY.fullmatch(filled[0]):
+        if words or (SUMMARY.fullmatch(filled[0]) and not _usual(filled[0], layout)):
             skipped.append(row.line)
         elif any(map(is_number, texts[width:])) or (layout.separator == " " and len(texts) < width):
             cause = f"{layout.label}, line {row.line}: {row.width} cells stand under {width} names"
             raise PidslError(cause, hint="give each column one name, and each row one cell in it")
         else:
             yield Row(row.line, (*row.cells, *[""] * width)[:width])
+
+
+def _usual(label: str, layout: Layout) -> bool:
+    """Where many rows start with "mean", it is the name of a case and marks no total."""
+    rows = layout.first_rows[:20]
+    return sum(row.text(0) == label for row in rows) > max(2, len(rows) / 5)
 
 
 def assemble(layout: Layout, blocks: list[Block]) -> Store:

@@ -1,25 +1,11 @@
 """What every reader gives: the named arrays of one file or object, as they stand there."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 ROW = ("row",)
 Dims = tuple[str | None, ...]
-
-_WIDE = str.maketrans("（）［］", "()[]")
-_HEADINGS = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"(.+?)(?:\s+in)?[\s_,/]*\[([^\[\]]*)\]",  # V [mm/s]
-        r"([^/]+?)\s*/\s*(\(.*\))",  # V / (mm/s)
-        r"(.+?)(?:\s+in)?[\s_,]*\(((?:[^()]|\([^()]*\))*)\)",  # V (mm/s)
-        r"(.+?)(?:\s*/|,|\s+in\s)(.+)",  # V / mm s-1
-    )
-]
 
 
 @dataclass(frozen=True)
@@ -41,22 +27,6 @@ class Store:
         if self.lines is None:
             return f"{self.label}, row {row + 1}"
         return f"{self.label}, line {self.lines[row]}"
-
-
-def tidy(text: str) -> str:
-    """One spelling for names that look alike, such as the two letters µ."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").split())
-
-
-@lru_cache(maxsize=4096)
-def heading(label: str, table: bool = True) -> tuple[str, str | None]:
-    """The name in a label, and the text that stands where a unit would."""
-    if not table and not label.endswith(("]", ")")):  # flow/u is the u of a group or struct
-        return tidy(re.split(r"[/.]", label)[-1]), None
-    for pattern in _HEADINGS if len(label) < 200 else ():
-        if match := pattern.fullmatch(label.strip().translate(_WIDE)):
-            return tidy(match[1]), match[2].strip() or None
-    return tidy(label), None
 
 
 def unit_attribute(attrs: Mapping[str, Any]) -> str | None:

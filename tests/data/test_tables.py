@@ -62,6 +62,11 @@ FORMS = {
     "repeated header": HEADER + ROWS[0] + "\n\n" + HEADER + "\n".join(ROWS[1:]),
     "totals": "rig," + HEADER + "".join(f"A,{row}\n" for row in ROWS) + "Mean,2,400,0\nEnd\n",
     "Fortran and typography": CSV.replace("1e-05", "1.0D-05").replace("-0.5", "−0.5"),
+    "numbers among the titles": "10,20,30\n" + "D,U,u\nmm,m/s,m/s\n" + BODY,
+    "remarks after the numbers": "D [mm] U u\n" + SPACED.replace("\n", " # probe 2\n"),
+    "a case called mean": "kind," + HEADER + "".join(f"mean,{row}\n" for row in ROWS),
+    "Markdown": "| D [mm] | U | u |\n|---|---|---|\n"
+    + "".join(f"|{r.replace(',', '|')}|\n" for r in ROWS),
     "gaps": CSV + "5,,1\nN/A,1,1\n#N/A,1,1\n1,inf,1\n1,1\n",
 }
 
@@ -99,6 +104,11 @@ def test_columns_are_named_by_the_model(tmp_path):
     model = MODEL.replace("[m]", "[mm]")
     assert_truth(load(tmp_path, "# May 3\n" + SPACED, "columns (D, U, u)", model=model))
     assert_truth(load(tmp_path, "a [mm],b,c\n" + BODY, "columns (D, U, u)"))
+
+
+def test_a_suffix_that_may_be_a_unit_is_pointed_out(tmp_path):
+    [note] = load(tmp_path, "D_mm,U,u\n" + BODY, 'with D = "D_mm"').notes
+    assert "declare [mm]" in note
 
 
 def test_bindings(tmp_path):

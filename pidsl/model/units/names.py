@@ -110,13 +110,13 @@ _IN_PINT = {
     "cfs": "foot**3/second", "mph": "mile/hour", "kph": "kilometer/hour", "kts": "knot",
     "kmh": "kilometer/hour", "fpm": "foot/minute", "fps": "foot/second", "Bq": "becquerel",
     "Gy": "gray", "lm": "lumen", "lx": "lux", "lux": "lux", "kat": "katal", "gn": "gravity",
-    "arcmin": "arcminute", "arcsec": "arcsecond",
+    "arcmin": "arcminute", "arcsec": "arcsecond", "ips": "inch/second",
 }  # fmt: skip
 # Slips and plurals that can mean only one thing.
 _SLIPS = {
     "Kg": "kg", "KG": "kg",  "KPa": "kPa", "kpa": "kPa", "Mpa": "MPa",
     "KJ": "kJ", "KN": "kN", "KHz": "kHz", "hz": "Hz", "lbs": "lb", "hrs": "h", "cp": "cP",
-    "cst": "cSt", "oC": "degC",
+    "cst": "cSt", "oC": "degC", "mmWC": "mmH2O", "inWC": "inH2O", "ppmv": "ppm", "Hr": "h",
 }  # fmt: skip
 _REFUSED = {
     r"dB\w*|(?i:decibels?|nepers?)|Np|pH": "is logarithmic, so it is no factor of a product:"
@@ -126,6 +126,8 @@ _REFUSED = {
     " trades: give a mass flow or an actual volume flow",
     r"px|pix|pixels?|frames?|points?|gamma|grad": "has no fixed size: convert the values first",
 }
+# Like the long names, these may be capitalised or plural.
+_SHORT_NAMES = "sec|min|hour|day|gram|amp|mole|watt|volt|ohm|bar|rad|deg|rev|turn|none"
 # What may be written with nothing between, as in kNm, mPas, kgK and kWh.
 _LEADING = r"[μumkMG]?(?:Pa|Ω|[Oo]hm|mol|[NWJVAgm])|cm|lb[fm]?|ft|in|°[CF]|[sKL]"
 _FOLLOWING = r"k?mol|kg|[cmk]?m|Pa|rad|lb[fm]?|ft|in|°[CF]|[shKAWJNLCF]"
@@ -142,11 +144,9 @@ def _table() -> tuple[dict[str, Unit], dict[str, Unit]]:
             spelled += [full + w for w in words.split() if len(w) > 2]
             entries.append((spelled, replace(unit, factor=float(f"{size * unit.factor:.15g}"))))
     symbols = {w: replace(unit, text=words[0]) for words, unit in entries[::-1] for w in words}
-    names = {w.lower(): symbols[w] for w in symbols if len(w) > 4 or w in _SHORT_NAMES}
+    del symbols["MM"], symbols["MS"]  # these are mm and ms in capitals
+    names = {w.lower(): symbols[w] for w in symbols if len(w) > 4 or re.fullmatch(_SHORT_NAMES, w)}
     return symbols, names
-
-
-_SHORT_NAMES = "sec min hour day gram amp mole watt volt ohm bar rad deg rev turn none".split()  # noqa: SIM905
 
 
 def listed(word: str) -> Unit | None:
@@ -164,9 +164,9 @@ def split_word(word: str, raised: bool) -> list[str]:
             raise PidslError(f"{word} {reason}")
     if listed(word) or (word in _IN_PINT and not (raised and word == "kmh")):
         return [word]
-    glued = re.fullmatch(f"({_LEADING})({_FOLLOWING})({_FOLLOWING})?", word)
+    glued = re.fullmatch(f"({_LEADING})({_FOLLOWING})([sKh]|kg|mol|°[CF])?", word)
     # With no power, Km and KW are mistyped prefixes, and kms and cms are plurals or speeds.
-    if not glued or (not raised and re.fullmatch(r"K.+|[μumck]?[mg]s|[sL][shL]|[A-Z]{3}", word)):
+    if not glued or (not raised and re.fullmatch(r"K.+|[μumck]?[mg]s|[sL][shL]|[NWJ][A-Z]", word)):
         return [word]
     return [part for part in glued.groups() if part]
 

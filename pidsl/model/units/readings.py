@@ -49,8 +49,9 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
         ),
         r"\bdegrees?_(north|east)\b": "deg",
         r"\b(mm|cm|m|in|ft) (Hg|H2O)\b": r"\1\2",
-        r"\b(?:sq\.?|square) ([a-z]+)": r"\1^2",
-        r"\b(?:cu\.?|cubic) ([a-z]+)": r"\1^3",
+        r"\b(?:sq[. ]+|square )([a-z]+)": r"\1^2",
+        r"\b(?:cu[. ]+|cubic )([a-z]+)": r"\1^3",
+        r"^(?:wt|vol|mol|mass)[. ]*%$": "%",
         rf"{_PRESSURE}[ _]?(?i:[ad]|\(a\)|\(?abs\)?)$": r"\1",
         r"^[x×] ?(?=10)|\.$": "",
     }.items()
