@@ -156,7 +156,7 @@ def _join(groups: list[list[Part]], read: Callable[[Part], Values]) -> list[tupl
     """Complete each run with what other data lines say of it, or of all runs."""
     shaped = lambda part: any(a.values.size > 1 for a in part.arrays.values())
     fielded = lambda part: bool(_having(part.binder.model, part.arrays, Role.FIELD))
-    rank = lambda ps: (fielded(ps[0]), len(ps) > 1, any(map(shaped, ps)), len(ps))
+    rank = lambda ps: (fielded(ps[0]), any(map(shaped, ps)), len(ps))
     main, *others = sorted(groups, key=rank, reverse=True)
     joined = [(part.label, read(part)) for part in main]
     for parts in others:
@@ -168,7 +168,9 @@ def _join(groups: list[list[Part]], read: Callable[[Part], Values]) -> list[tupl
             if not found:
                 store = parts[0].binder.store.label
                 cause = f"{label} is not among the runs that give {listing(parts[0].arrays)}"
-                raise PidslError(cause, hint=f"{store} must name it in the column of its `by`")
+                raise PidslError(
+                    cause, hint=f"give both data lines a `by`, and {store} a row for it"
+                )
             _merge(label, values, *found[0])
     return joined
 

@@ -22,8 +22,8 @@ def from_object(data: Any, label: str) -> Store:
         return from_frame(data, label)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return from_mapping({name: data[name] for name in data.dtype.names}, label)
-    if isinstance(data, Mapping):
-        return from_mapping(data, label)
+    if isinstance(data, Mapping) or hasattr(kind, "iloc"):  # a Series is one row
+        return from_mapping(dict(data), label)
     hint = "pass a path, a DataFrame, a Dataset, a dict of arrays, or a list of these"
     raise PidslError(f"{label} is a {kind.__name__}, whose values have no names", hint=hint)
 

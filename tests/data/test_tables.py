@@ -196,7 +196,9 @@ def test_rows_for_prediction_keep_their_gaps_and_scalars_spread():
     data = {"D": [1, None, 3], "U": 36 * physics.km / physics.hour}
     table = load_table(model, ["D", "U"], data, keep_gaps=True)
     np.testing.assert_allclose([*table.columns.values()], [[1, np.nan, 3], [10, 10, 10]])
-    assert load_table(model, ["D"], {"D": 2}, keep_gaps=True).columns["D"].tolist() == [2]
+    assert load_table(model, ["D"], pd.Series({"D": 2}), keep_gaps=True).columns["D"].tolist() == [
+        2
+    ]
 
 
 def test_data_lines_with_the_same_names_are_stacked(tmp_path):
@@ -205,6 +207,15 @@ def test_data_lines_with_the_same_names_are_stacked(tmp_path):
     assert_truth(load(tmp_path, text, model=MODEL + 'data "a.csv"\n'))
     with pytest.raises(PidslError, match="lacks u"):
         load(tmp_path, text.replace("u;", "w;"), model=MODEL + 'data "a.csv"\n')
+
+
+def test_a_log_is_joined_to_rows_by_their_case_only(tmp_path):
+    (tmp_path / "log.csv").write_text("case,D [mm]\nc,4\na,1.5\nb,2.5\n")
+    rows = "case,U,u\na,1200.5,-0.5\nb,2,0.25\nc,3.25,1e-5\n"
+    model = MODEL + 'data "log.csv" by case\n'
+    assert_truth(load(tmp_path, rows, "by case", model=model))
+    with pytest.raises(PidslError, match="both data lines a `by`"):
+        load(tmp_path, rows, model=model)
 
 
 def test_describe_and_survey(tmp_path):
