@@ -13,6 +13,7 @@ from pidsl.data.store import as_text
 from pidsl.model.errors import PidslError
 from pidsl.model.units import Unit, is_unit, split_quantity
 
+IMAGINARY = 1e-4  # the share that passes for round-off, which grows over the steps of a solver
 NETCDF_FILL = 9.969209968386869e36  # stands wherever nothing was written
 _MEASURE = re.compile(r"([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)(?:\s+|(?=[%°]))(\D.*)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
@@ -45,8 +46,8 @@ def numbers(
         return values, None
     values = np.asarray(values)
     if kind == "c":
-        noise = 1e-6 if values.dtype == np.complex128 else 1e-4
-        if np.nanmax(abs(values.imag), initial=0) > noise * np.nanmax(abs(values.real), initial=0):
+        real, imaginary = (np.nanmax(abs(part), initial=0) for part in (values.real, values.imag))
+        if imaginary > IMAGINARY * real:
             hint = "store the real and the imaginary part as two variables"
             raise PidslError(f"{place(-1)} holds complex numbers", hint=hint)
         return values.real, None

@@ -66,7 +66,7 @@ WRITERS = {
     "a.npz": lambda path: np.savez(path, **PLAIN, junk=np.array([{}])),
     "units.npz": lambda path: np.savez(path, **PLAIN | {"x": 100 * X}, x_units="cm"),
     "mesh.npz": lambda path: np.savez(path, X=MESH[0], T=MESH[1], U=U.T, nu=0.1),
-    "complex.mat": lambda path: savemat(path, PLAIN | {"u": U.T + 1e-12j}),
+    "complex.mat": lambda path: savemat(path, PLAIN | {"u": U.T + 1e-4j}),
     "struct.mat": lambda path: savemat(path, {"flow": PLAIN}),
     "v73.mat": write_matlab_73,
     "a.nc": lambda path: dataset().to_netcdf(path, engine="h5netcdf"),
