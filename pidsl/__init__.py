@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pidsl.api.builder import Builder as Builder
+    from pidsl.api.export import load_results as load_results
     from pidsl.api.model import Model as Model
     from pidsl.api.model import load as load
     from pidsl.api.model import parse as parse
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
     from pidsl.api.results import ExtrapolationWarning as ExtrapolationWarning
     from pidsl.model.errors import PidslError as PidslError
 
+__version__ = "0.1.0"
 _HOMES = {
     "load": "api.model",
+    "load_results": "api.export",
     "parse": "api.model",
     "Model": "api.model",
     "Builder": "api.builder",
@@ -40,3 +43,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext pidsl` adds the `%%pi` cell."""
+    import_module("pidsl.integrations.ipython").register(shell)

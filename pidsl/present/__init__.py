@@ -1,1 +1,1 @@
-"""What people read: text, LaTeX, JSON, plots and reports."""
+"""Everything that a person reads. A record becomes a page, and a page text, LaTeX or HTML."""

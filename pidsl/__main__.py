@@ -1,0 +1,7 @@
+"""`python -m pidsl`."""
+
+import sys
+
+from pidsl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,72 @@
+"""What can be said about a model before it is run. Nothing here needs sympy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pidsl.api.display import Shown
+from pidsl.api.model import Model
+from pidsl.model import model as checked
+from pidsl.model.errors import PidslError, Problem
+from pidsl.model.tasks import Collapse, Discover
+from pidsl.present.escapes import own_symbol
+from pidsl.present.symbolic import basis_page, check_page
+from pidsl.symbolic.nullspace import solve
+
+
+def check(model: Model, data: Any = None) -> Shown:
+    """How each unit and column is read. Raises one PidslError that holds every mistake."""
+    record, readings = model.record, []
+    problems: list[Problem] = []
+
+    def attempt(step: Any, *arguments: Any) -> None:
+        try:
+            step(*arguments)
+        except PidslError as error:
+            problems.extend(error.problems)
+
+    for quantity in record.quantities.values():
+        if quantity.latex is not None:
+            attempt(own_symbol, quantity)
+    for task in record.tasks:
+        for output in task.outputs if isinstance(task, Collapse) else ():
+            attempt(_check_target, record, task, output.name)
+    if record.sources or data is not None:
+        from pidsl.data.describe import describe
+
+        attempt(lambda: readings.extend(describe(record, data)))
+        for task in record.tasks if readings else ():
+            attempt(_check_fed, record, task, data, {reading.name for reading in readings})
+    if problems:
+        raise PidslError.of(dict.fromkeys(problems))
+    return Shown(check_page(record, readings))
+
+
+def _check_target(model: checked.Model, task: Collapse, target: str) -> None:
+    dimensions = [model.owners[name].dimension for name in task.inputs]
+    if solve(dimensions, model.owners[target].dimension) is None:
+        from pidsl.collapse.job import check_units  # words the cause, but imports sympy
+
+        check_units(model, task, target)
+
+
+def _check_fed(model: checked.Model, task: Collapse | Discover, data: Any, fed: set[str]) -> None:
+    """A name that the question needs and nothing feeds: the loader says what the file has."""
+    from pidsl.data.load import load_runs, load_table
+
+    if isinstance(task, Collapse):
+        names = [*task.inputs, *(output.name for output in task.outputs)]
+    else:
+        names = [*model.axes, *(a.name for part in task.target.components for a in part.atoms())]
+    names = [n for n in dict.fromkeys(names) if model.owners[n].role not in ("const", "unknown")]
+    if set(names) - fed:
+        if isinstance(task, Collapse):
+            load_table(model, names, data)
+        else:
+            load_runs(model, [name for name in names if name not in model.axes], data)
+
+
+def groups(model: Model, repeating: Sequence[str] | None = None) -> Shown:
+    """`model.pi_basis()`, for reading only."""
+    from pidsl.symbolic.basis import pi_basis
+
+    return Shown(basis_page(model.record, pi_basis(model.record, None, repeating)))

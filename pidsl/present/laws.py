@@ -1,0 +1,155 @@
+"""The page of a `discover` result."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+from pidsl.model.expression import Node, call, name, number, power, product, total, written
+from pidsl.model.polynomial import ONE, Polynomial
+from pidsl.present.numbers import counted, explained, percent, significant
+from pidsl.present.page import Block, Cell, Equation, Page, Table
+from pidsl.present.printer import factors_of, signed
+from pidsl.present.symbolic import (
+    group_equations,
+    powers_node,
+    scale_equations,
+    scaling_blocks,
+    with_unit,
+)
+from pidsl.results.discovery import Critical, DiscoveryRecord, Law, LawTerm
+from pidsl.results.estimate import Estimate
+from pidsl.symbolic.library.carriers import carrier_node
+
+OTHER_SCALINGS = 3
+
+
+def measured(estimate: Estimate) -> Node:
+    return Node("estimate", value=estimate)
+
+
+def quality(r2: float) -> tuple[Cell, ...]:
+    return power(
+        Node("words", value="r"), 2
+    ), f" = {explained(r2)} on data that the fit did not use"
+
+
+def _coefficient(estimate: Estimate, times: Fraction | int = 1) -> Node:
+    if estimate.round is not None:
+        return number(estimate.round * times)
+    estimate = estimate.scaled(float(times))
+    size = Node("fitted", value=Estimate(abs(estimate.value), estimate.margin))
+    return call("neg", size) if estimate.value < 0 else size
+
+
+def _carrier(law: Law, term: LawTerm) -> list[Node]:
+    declared = law.model.quantities
+    if any(key in declared and declared[key].rank for key, _ in term.carrier):
+        own = [power(name(key), p) for key, p in term.carrier if key not in declared]
+        return [*own, carrier_node(law.model, {k: p for k, p in term.carrier if k in declared})]
+    node = powers_node(term.carrier)
+    return list(node.args) if node.op == "ratio" else [node]
+
+
+def term_node(law: Law, term: LawTerm) -> Node:
+    """A term without its number. The law's denominator cancels where it can."""
+    factors = factors_of(term.form)
+    if law.denominator:
+        field = name(law.denominator)
+        powers = {power(field, p): p for p in range(1, 13)}
+        at = next((i for i, factor in enumerate(factors) if factor in powers), None)
+        if at is None:
+            factors.append(call("inv", field))
+        else:
+            factors[at] = (
+                power(field, powers[factors[at]] - 1) if factors[at] != field else number(1)
+            )
+    return product([*_carrier(law, term), *factors])
+
+
+def law_equations(law: Law, components: bool = False) -> list[Equation]:
+    if not components and all(node.op != "," for t in law.terms for node in t.form.walk()):
+        terms = (product([_coefficient(t.number), term_node(law, t)]) for t in law.terms)
+        return [Equation(law.target.node, total(terms))]
+    axes = law.model.axes
+    below = Polynomial.of(law.model.atom(law.denominator), -1) if law.denominator else ONE
+    equations = []
+    for slot in law.slots:
+        parts = [
+            product(
+                [_coefficient(t.number, c), *_carrier(law, t), written(Polynomial({m: 1}), axes)]
+            )
+            for t in law.terms
+            for m, c in (t.components[slot] * below).key
+        ]
+        equations.append(Equation(written(law.target.components[slot], axes), total(parts)))
+    return equations
+
+
+def _term_table(law: Law) -> Table:
+    rows: list[list[Cell]] = []
+    for term in law.terms:
+        negative, node = signed(term_node(law, term))
+        fitted = term.number.scaled(-1 if negative else 1)
+        rows.append([node, measured(fitted), percent(term.share)])
+    return Table(["term", "number (95% interval)", "share"], rows)
+
+
+def _as_fitted(law: Law) -> Callable[[Node], Node]:
+    """Scaling leaves a law's numbers as they are, so each is shown as the law shows it."""
+    known = [(t.number, c) for t in law.terms for part in t.components for c in part.terms.values()]
+
+    def shown(node: Node) -> Node:
+        if node.op != "number" or not isinstance(node.value, float):
+            return Node(node.op, tuple(map(shown, node.args)), node.value)
+        for estimate, times in known:
+            if math.isclose(abs(estimate.value * times), node.value):
+                return signed(_coefficient(estimate, times))[1]
+        return number(significant(node.value))
+
+    return shown
+
+
+def _critical(critical: Critical) -> list[Block]:
+    group, value = powers_node(critical.powers), measured(critical.value)
+    left = name(critical.name) if critical.name else group
+    blocks: list[Block] = [("The coefficient of ", critical.term, " changes sign at")]
+    blocks.append(Equation(left, value, label="critical value"))
+    return blocks + [Equation(left, group, main=False)] * bool(critical.name)
+
+
+def _over_runs(record: DiscoveryRecord, law: Law) -> list[Block]:
+    if not record.scalings:
+        return []
+    first, *others = record.scalings
+    blocks = ["Without dimensions:", *scaling_blocks(law.model, first, True, _as_fitted(law), True)]
+    if others:
+        listed = lambda equations: call(
+            "list", *(Node("relation", (e.left, e.right), e.relation) for e in equations)
+        )
+        rows = [
+            [listed(scale_equations(other)), listed(group_equations(other.groups))]
+            for other in others[:OTHER_SCALINGS]
+        ]
+        more = f" ({len(rows)} of {len(others)})" * (len(others) > len(rows))
+        blocks += [
+            f"Other scalings that fit equally well{more}:",
+            Table(["scales", "groups"], rows),
+        ]
+    return blocks
+
+
+def discovery_page(record: DiscoveryRecord, components: bool = False) -> Page:
+    law, title = record.law, f"discover {record.target}"
+    if law is None:
+        return Page(record.model, title, ["The data supports no law."], record.notes)
+    blocks: list[Block] = [*law_equations(law, components)]
+    blocks += [
+        Equation(name(c.name), with_unit(measured(c.estimate), c.unit)) for c in law.constants
+    ]
+    blocks += [_term_table(law)] if law.terms else []
+    runs = f"; {counted(record.runs, 'run')}" * (record.runs > 1)
+    blocks.append((*quality(record.r2), f"; residual {percent(law.error)}{runs}."))
+    blocks += _over_runs(record, law)
+    blocks += [block for critical in record.critical for block in _critical(critical)]
+    notes = (*record.notes, *(record.scalings[0].notes if record.scalings else ()))
+    return Page(record.model, title, blocks, tuple(dict.fromkeys(notes)))
