@@ -21,6 +21,7 @@ from .terms import (
     rebuild,
     replaced,
     scaled,
+    size,
     sums,
     walk,
 )
@@ -218,4 +219,5 @@ def growth(
 def distinct(fits: list[Fit]) -> list[Fit]:
     """The defined fits, best first, without those that reached the same minimum."""
     ranked = sorted((each for each in fits if each.error < np.inf), key=lambda each: each.error)
-    return ranked[:1] + [b for a, b in zip(ranked, ranked[1:]) if b.error > 1.002 * a.error]
+    differ = lambda a, b: b.error > 1.002 * a.error or size(a.terms) != size(b.terms)
+    return ranked[:1] + [b for a, b in zip(ranked, ranked[1:]) if differ(a, b)]

@@ -27,10 +27,15 @@ def sparse_solution(columns: np.ndarray, target: np.ndarray) -> dict[int, float]
         direction = rest[chosen[-1]] / np.sqrt(lengths[chosen[-1]] + 1e-300)
         residual = residual - (direction @ residual) * direction
         rest -= np.outer(rest @ direction, direction)
-    shares = np.linalg.lstsq(columns[chosen].T, target)[0]
-    chosen = [chosen[i] for i in np.argsort(-abs(shares))[: 2 * LONGEST]]
-    shares = np.linalg.lstsq(columns[chosen].T, target)[0]
-    return {i: share / norms[i] for i, share in zip(chosen, shares) if abs(share) > 1e-7}
+    while chosen:  # drop the column that is least missed, until one is
+        orthogonal, triangle = np.linalg.qr(columns[chosen].T)
+        inverse = np.linalg.pinv(triangle, rcond=0)
+        shares = inverse @ (target @ orthogonal)
+        missed = abs(shares) / np.linalg.norm(inverse, axis=1)
+        if missed.min() > 1e-11 * np.linalg.norm(target):
+            break
+        del chosen[missed.argmin()]
+    return {i: shares[n] / norms[i] for n, i in enumerate(chosen)}
 
 
 def relation(

@@ -114,8 +114,8 @@ class Proposer:
         yield 2, self.longer_sums()
         beam = products(self.problem, self.dictionary, 12)
         yield 2, self.fitted_products(next(beam), 7)
-        yield 3, self.with_rounded(self.longer_sums() + next(self.mixed, []))
-        yield 5, self.fitted_products(next(beam)[:6], 3) + self.with_rounded(next(self.mixed, []))
+        yield 3, self.with_rounded(self.longer_sums()) + next(self.mixed, [])
+        yield 5, self.fitted_products(next(beam)[:6], 3) + next(self.mixed, [])
 
     def long(self) -> Iterator[list[Fit]]:
         """What only clean data can support."""
@@ -165,9 +165,9 @@ class Proposer:
         return self.fitted((view.undo(each.terms) for each in fits[:3]), steps=1)
 
     def grown(self, view: View, roots: list[Fit], calls: bool = False) -> Iterator[list[Fit]]:
-        return (
-            self.undone(view, fits) for fits in growth(roots, view.problem, self.dictionary, calls)
-        )
+        for fits in growth(roots, view.problem, self.dictionary, calls):
+            # Rounding also frees a fit from a minimum that lies beside the true one.
+            yield self.with_rounded(self.undone(view, fits)) if calls else self.undone(view, fits)
 
     def longer_sums(self) -> list[Fit]:
         return [each for sums in self.sums for each in next(sums, [])]

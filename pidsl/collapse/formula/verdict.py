@@ -24,6 +24,16 @@ def smooth_basis(groups: Groups) -> np.ndarray:
     return (mixtures[:, kept] / np.sqrt(strengths[kept])).T @ waves
 
 
+def interpolation_errors(points: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The densest third of the points, and the leave-one-out errors of a Gaussian kernel's fit."""
+    centred = points - points.mean(axis=0)
+    white = np.linalg.svd(centred / (centred.std(axis=0) + 1e-300), full_matrices=False)[0]
+    distances = len(white) * np.mean([(c[:, None] - c) ** 2 for c in white.T], axis=0)
+    inverse = np.linalg.inv(np.exp(-distances) + 1e-8 * np.eye(len(white)))
+    dense = np.argsort(-inverse.diagonal())[: len(white) // 3 + 1]
+    return dense, values @ inverse / inverse.diagonal()
+
+
 def has_odd_power(term: Term, count: int) -> bool:
     """Whether the term holds a power with which a curve can be bent at will.
 
@@ -150,15 +160,13 @@ class Verdict:
             return False
         groups, target, weight = self.problem
         rows = slice(None, None, 1 + self.rows // 450)
-        points = np.where(groups.positive[:, None], groups.logs, groups.values.T)[:, rows]
-        points = np.linalg.svd(points.T - points.mean(axis=1), full_matrices=False)[0]
-        distances = len(points) * sum((column[:, None] - column) ** 2 for column in points.T)
-        inverse = np.linalg.inv(np.exp(-distances / groups.count) + 1e-8 * np.eye(len(points)))
-        dense = np.argsort(-inverse.diagonal())[: len(points) // 3 + 1]
         residual = np.nan_to_num((target - evaluate(closest.terms, groups)) * weight)[rows]
-        left_out = [inverse @ residual, inverse @ target[rows] * weight[rows]] / inverse.diagonal()
-        noise = np.median(abs(np.vstack([residual, left_out])[:, dense]), axis=1).min() / 0.6745
-        return noise < 0.5 * self.error
+        logarithmic = np.where(groups.positive[:, None], groups.logs, groups.values.T).T
+        sizes = [np.median(abs(residual))]
+        for points in (logarithmic, groups.values):
+            dense, left_out = interpolation_errors(points[rows], np.array([residual, target[rows]]))
+            sizes += [np.median(abs(e)[dense]) for e in (left_out[0], left_out[1] * weight[rows])]
+        return min(sizes) / 0.6745 < 0.5 * self.error
 
     def law(self) -> Snapped | None:
         """The best law, unless it is long and a different one does about as well."""
