@@ -9,6 +9,7 @@ from .terms import Groups, Term, evaluate, size, walk
 
 FINALISTS = 4  # of each batch of proposals
 DECISIVE_BITS = 5  # the lead that a formula of more than two parts needs over a different one
+LONG_SNAPS = 2  # snapping a long formula is slow, and a third is one more series approximation
 TELLING_ROWS = 50  # with fewer, a residual cannot show whether it is noise
 CLEAN_DIGITS = 4  # so close a match is no accident, even for a flexible formula
 
@@ -57,6 +58,7 @@ class Verdict:
         self.variation = rms((problem.target - mean) * problem.weight)
         self.basis = smooth_basis(problem.groups)
         self.laws: list[Snapped] = []
+        self.long_snaps = 0
 
     def consider(self, fits: list[Fit]) -> None:
         """Refit the most promising proposals to all rows, and keep those that hold up."""
@@ -67,6 +69,10 @@ class Verdict:
             hopeless = self.laws and least > self.score(self.laws[0]) + DECISIVE_BITS
             if hopeless or not self.explains(full):
                 continue
+            if full.free.sum() > 10:
+                self.long_snaps += 1
+                if self.long_snaps > LONG_SNAPS:
+                    continue
             law = snap(full, self.problem)
             if law and self.explains(law.fit) and not self.contrived(law):
                 self.laws = sorted([*self.laws, law], key=self.score)
