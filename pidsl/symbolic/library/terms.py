@@ -33,7 +33,12 @@ class Term:
     components: tuple[Polynomial, ...]
     missing: Dimension  # that of its coefficient
     carriers: Carriers
-    weight: int = 0  # factors and derivatives
+    fields: Product = ()  # with `directions`, what it is a product of; none for a user's term
+    directions: Product = ()
+
+    @property
+    def weight(self) -> int:
+        return len(self.directions) + sum(1 + f.space + f.time for f in self.fields)
 
 
 def component_form(model: Model, entries: Tensor) -> Node:
@@ -76,8 +81,10 @@ class Generator:
         excluded = {*self.eliminated, factors.bare_field(model, task.target) or ""}
         self.factors = factors.field_factors(model, task, excluded)
         self.directions = factors.direction_products(model)
-        residuals = [r for g in givens if g not in self.eliminated.values() for r in g.residuals]
-        self.relations = Relations([*residuals, *identities, *self._pythagoras()])
+        self.residuals = [
+            r for g in givens if g not in self.eliminated.values() for r in g.residuals
+        ]
+        self.relations = Relations([*self.residuals, *identities, *self._pythagoras()])
         direction, self.size = task.target.direction, len(model.space)
         self.shape = (self.size,) * direction.rank
         target = np.array(task.target.components, dtype=object).reshape(self.shape)
@@ -147,16 +154,13 @@ class Generator:
     def _candidates(self) -> Iterator[Term]:
         yield from map(self._own_term, self.task.terms)
         for fields, missing in factors.products(self.factors, self.task):
-            weight = sum(1 + factor.space + factor.time for factor in fields)
             for directions, carriers in self.admissible(missing):
                 lacking = missing
                 for factor in directions:
                     lacking = lacking / self.model.quantities[factor.name].dimension
                 for form, entries in self._invariants(directions + fields):
                     form = form or component_form(self.model, entries)
-                    yield Term(
-                        form, tuple(entries.flat), lacking, carriers, weight + len(directions)
-                    )
+                    yield Term(form, tuple(entries.flat), lacking, carriers, fields, directions)
 
     def _own_term(self, term: Expression) -> Term:
         missing = self.task.target.dimension / term.dimension

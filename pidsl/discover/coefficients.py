@@ -1,0 +1,93 @@
+"""The values that carriers take in each run, arranged as blocks of a dictionary."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pidsl.discover.dictionary import Block
+from pidsl.discover.layout import Layout
+from pidsl.discover.rows import constants_of
+from pidsl.model.dimension import DIMENSIONLESS
+from pidsl.model.model import Model
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Powers
+from pidsl.symbolic.lattice import Lattice, complexity
+from pidsl.symbolic.library.carriers import Carriers
+from pidsl.symbolic.library.terms import Term
+
+COLUMNS = 6_000  # at first each term gets only its simplest carriers, to fit in this many
+FRESH_COST = 2.0
+LOG_ZERO = -1e4
+
+
+class Parameters:
+    """The constants and parameters of the runs. A directed one counts by its magnitude."""
+
+    def __init__(self, model: Model, layouts: Sequence[Layout]) -> None:
+        self.model, self.runs = model, len(layouts)
+        known = [constants_of(model, layout) for layout in layouts]
+        self.values: dict[str, np.ndarray] = {}
+        for q in model.having(Role.PARAM, Role.CONST, Role.UNKNOWN):
+            parts = np.array([[run[name] for name in q.components] for run in known])
+            self.values[q.name] = np.linalg.norm(parts, axis=1) if q.directed else parts[:, 0]
+        self.varied = [n for n, v in self.values.items() if np.ptp(v) > 1e-9 * np.abs(v).max()]
+
+    def of(self, names: Sequence[str], exponents: np.ndarray) -> np.ndarray:
+        """Products of powers, as (runs, products). A root takes the magnitude."""
+        table = np.array([self.values[name] for name in names]).reshape(len(names), self.runs).T
+        with np.errstate(all="ignore"):
+            logs = np.maximum(np.log(np.abs(table)), LOG_ZERO)
+            flips = (table < 0).astype(float) @ (exponents.T % 2 == 1)
+            return np.exp(logs @ exponents.T) * (1 - 2 * (flips % 2))
+
+    def signatures(self, carriers: Carriers) -> np.ndarray:
+        """Equal for carriers whose ratio is the same in every run, and NaN for an undefined one."""
+        values = self.of(carriers.names, carriers.exponents)
+        with np.errstate(all="ignore"):
+            shape = values / values[np.abs(values).argmax(axis=0), np.arange(len(carriers))]
+            return np.round(np.sin(np.arange(1, self.runs + 1) ** 2) @ np.cbrt(shape), 8)
+
+    @cached_property
+    def free_products(self) -> Carriers:
+        """What may multiply a constant of a term's own: simple products of any dimension."""
+        rows = Lattice([DIMENSIONLESS] * len(self.varied), Powers(), 300).products(DIMENSIONLESS)
+        order = np.argsort(complexity(rows), kind="stable")
+        return Carriers(tuple(self.varied), rows[order], complexity(rows)[order])
+
+    def blocks(
+        self,
+        terms: Sequence[Term],
+        among: Collection[int],
+        favoured: Collection[int] = (),
+        most: int = 0,
+    ) -> list[Block]:
+        """The columns of the terms `among`. The `favoured` ones get all their carriers."""
+        classes: dict[tuple[Carriers, bool, bool], list[int]] = {}
+        for index in among:
+            carriers = terms[index].carriers
+            if len(carriers):
+                classes.setdefault((carriers, False, index in favoured), []).append(index)
+            if self.model.any_unknown and (self.varied or not len(carriers)):
+                classes.setdefault((self.free_products, True, index in favoured), []).append(index)
+        most = most or max(20, COLUMNS // max(1, len(among)))
+        return [
+            self._block(members, carriers, fresh, None if every else most)
+            for (carriers, fresh, every), members in classes.items()
+        ]
+
+    def _block(
+        self, members: list[int], carriers: Carriers, fresh: bool, most: int | None
+    ) -> Block:
+        signatures, first = np.unique(self.signatures(carriers), return_index=True)
+        picks = np.sort(first[np.isfinite(signatures)])[:most]
+        # Among many carriers one fits by luck, so a less simple one must fit clearly better.
+        costs = 1.3 * carriers.complexity[picks] - carriers.complexity[0] + fresh * FRESH_COST
+        return Block(
+            members,
+            carriers,
+            fresh,
+            picks,
+            self.of(carriers.names, carriers.exponents[picks]),
+            costs,
+        )

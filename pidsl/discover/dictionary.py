@@ -1,0 +1,119 @@
+"""The columns to choose from: each field term times each of its carriers, over all the runs."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from pidsl.discover.rows import Rows
+from pidsl.symbolic.library.carriers import Carriers
+
+Subset = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Terms that share their carriers. `values` is (runs, carriers)."""
+
+    terms: list[int]
+    carriers: Carriers
+    fresh: bool  # whether a constant of its own multiplies each carrier
+    picks: np.ndarray  # the carriers that are columns here
+    values: np.ndarray
+    costs: np.ndarray
+
+
+class Dictionary:
+    """Holds each run's triangular factor, so its size does not depend on the data's.
+
+    Columns are scaled to length 1, as is the target, which is the last column of the rows.
+    """
+
+    def __init__(
+        self,
+        rows: Sequence[Rows],
+        weights: Sequence[np.ndarray],
+        blocks: Sequence[Block],
+        term_costs: np.ndarray,
+    ) -> None:
+        self.rows, self.weights, self.term_costs = rows, weights, term_costs
+        weighted = lambda part, w: (part * w[:, :, None]).reshape(w.size, -1)
+        self.factors = _triangles([weighted(r.values, w) for r, w in zip(rows, weights)])
+        self.noise = _triangles([weighted(r.noise, w) for r, w in zip(rows, weights)])
+        self.scale = float(np.linalg.norm(self.factors[:, :, -1])) or 1.0
+        self.target = self.factors[:, :, -1].ravel() / self.scale
+        self.independent = sum(r.independent for r in rows)
+        self._index(blocks)
+
+    def over(self, blocks: Sequence[Block]) -> "Dictionary":
+        """The same rows with other carriers."""
+        other = copy(self)
+        other._index(blocks)
+        return other
+
+    def _index(self, blocks: Sequence[Block]) -> None:
+        """For each column: its block, its term, its carrier, its cost and its length."""
+        self.blocks, squares = blocks, (self.factors**2).sum(axis=1)
+        gather = lambda parts, kind: np.concatenate([np.zeros(0, kind), *parts])
+        self.term = gather((np.repeat(b.terms, len(b.costs)) for b in blocks), int)
+        self.pick = gather((np.tile(b.picks, len(b.terms)) for b in blocks), int)
+        self.block = np.repeat(
+            np.arange(len(blocks)), [len(b.terms) * len(b.picks) for b in blocks]
+        )
+        self.cost = (
+            gather((np.tile(b.costs, len(b.terms)) for b in blocks), float)
+            + self.term_costs[self.term]
+        )
+        self.norm = np.sqrt(
+            gather(((squares[:, b.terms].T @ b.values**2).ravel() for b in blocks), float)
+        )
+        self.usable = np.isfinite(self.norm) & (self.norm > 0)
+        self.norm[~self.usable] = 1
+        offsets = np.cumsum([0, *(len(b.costs) for b in blocks)])
+        self._values = np.hstack([np.zeros((len(self.rows), 0)), *(b.values for b in blocks)])
+        self._place = gather(
+            (np.tile(o + np.arange(len(b.costs)), len(b.terms)) for o, b in zip(offsets, blocks)),
+            int,
+        )
+
+    def __len__(self) -> int:
+        return len(self.term)
+
+    def multipliers(self, chosen: np.ndarray) -> np.ndarray:
+        """What multiplies a term's rows in each run to give these columns: (runs, *chosen)."""
+        return self._values[:, self._place[chosen]] / self.norm[chosen]
+
+    def columns(self, chosen: np.ndarray, noise: bool = False) -> np.ndarray:
+        """For subsets (sets, size), their columns as (sets, rows, size)."""
+        factors = self.noise if noise else self.factors
+        columns = factors[:, :, self.term[chosen]] * self.multipliers(chosen)[:, None]
+        return columns.reshape(len(self.target), *chosen.shape).transpose(1, 0, 2)
+
+    @property
+    def target_noise(self) -> np.ndarray:
+        return self.noise[:, :, -1].ravel() / self.scale
+
+    def correlate(self, vectors: np.ndarray) -> np.ndarray:
+        """The products of vectors (count, rows) with every column, without forming the columns."""
+        by_run = vectors.reshape(len(vectors), len(self.factors), -1).transpose(1, 0, 2)
+        with_terms = (by_run @ self.factors).transpose(1, 2, 0)
+        parts = [
+            with_terms[:, b.terms].reshape(-1, len(self.factors)) @ b.values for b in self.blocks
+        ]
+        return np.hstack([part.reshape(len(vectors), -1) for part in parts]) / self.norm
+
+    def design(self, run: int, subset: Subset, noise: bool = False) -> np.ndarray:
+        """One run's unweighted rows for these columns and the target, scaled as the columns are."""
+        chosen, rows = np.array(subset, dtype=int), self.rows[run]
+        scales = np.r_[self.multipliers(chosen)[run], 1 / self.scale]
+        return (rows.noise if noise else rows.values)[..., [*self.term[chosen], -1]] * scales
+
+
+def _triangles(matrices: list[np.ndarray]) -> np.ndarray:
+    height = min(max(map(len, matrices)), matrices[0].shape[1])
+    stacked = np.zeros((len(matrices), height, matrices[0].shape[1]))
+    for place, matrix in zip(stacked, matrices):
+        factor = np.linalg.qr(matrix, mode="r") if len(matrix) > height else matrix
+        place[: len(factor)] = factor
+    return stacked

@@ -1,0 +1,172 @@
+"""Fit one library to the runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from pidsl.discover import uncertainty
+from pidsl.discover.coefficients import Parameters
+from pidsl.discover.dictionary import Dictionary
+from pidsl.discover.layout import Layout
+from pidsl.discover.rows import Rows, project
+from pidsl.discover.selection import Evidence, Selection, Solution, price, solve
+from pidsl.model.errors import PidslError
+from pidsl.model.model import Model
+from pidsl.model.polynomial import Polynomial
+from pidsl.model.tasks import Expression
+from pidsl.symbolic.library.terms import Generator, Term
+
+STAGES = (150, 600, 2400)  # a large library is tried in stages, its lightest terms first
+CLEAN = 1e-3  # a relative misfit that needs no explanation
+LEAST_T = 3.0
+WEIGHT_COST = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What stays the same while libraries are tried."""
+
+    layouts: Sequence[Layout]
+    parameters: Parameters
+    identities: tuple[Polynomial, ...] = ()
+
+    def under(self, model: Model) -> "Study":
+        return replace(self, parameters=Parameters(model, self.layouts))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    generator: Generator
+    study: Study
+    terms: tuple[Term, ...]
+    dictionary: Dictionary
+    best: Solution
+    selection: Selection | None = None
+    complete: bool = True  # whether `terms` is the whole library
+
+    @property
+    def chosen(self) -> list[Term]:
+        return [self.terms[i] for i in self.dictionary.term[list(self.best.subset)]]
+
+    @cached_property
+    def levels(self) -> tuple[float, float]:
+        """The squared residual and its noise over the target's square, the runs counting alike."""
+        target, residual, systematic = uncertainty.misfits(self.dictionary, self.best).T
+        shares = np.array([residual, residual - systematic]) / np.maximum(target, 1e-300)
+        return float(shares[0].mean()), float(shares[1].mean())
+
+    @property
+    def unexplained(self) -> float:
+        """The misfit beyond noise, relative to the target."""
+        return float(np.sqrt(self.levels[0] - self.levels[1]))
+
+    def lead_over(self, other: "Fit") -> float:
+        """The evidence, as a chi-square, that this fit is the better one."""
+        evidence = Evidence(self.dictionary.independent, max(self.levels[1], 1e-300))
+        own, others = (
+            evidence.loss(self.levels[1] + fit.unexplained**2)
+            + price(fit.dictionary, fit.best, len(self.terms))
+            for fit in (self, other)
+        )
+        return others - own
+
+
+def distinct_components(target: Expression) -> list[int]:
+    parts = target.components
+    return [i for i, part in enumerate(parts) if part not in parts[:i] or not part]
+
+
+def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[Rows]:
+    target = generator.task.target
+    slots = distinct_components(target)
+    columns = [[each.components[i] for i in slots] for each in (*terms, target)]
+    rows = project(
+        generator.model, study.layouts, columns, (*generator.residuals, *study.identities)
+    )
+    # A term that is undefined somewhere, as a logarithm can be, is no candidate.
+    finite = np.all([np.isfinite(r.values.sum(axis=(0, 1))) for r in rows], axis=0)
+    if not finite[-1]:
+        raise PidslError(f"{target} is not finite everywhere in the data", target.node.span)
+    clear = lambda values: np.where(finite, values, 0)
+    return (
+        rows
+        if finite.all()
+        else [replace(r, values=clear(r.values), noise=clear(r.noise)) for r in rows]
+    )
+
+
+def fit_library(generator: Generator, study: Study, stages: Sequence[int] = STAGES) -> Fit:
+    supply, terms, fit = generator.terms(synonyms=True), [], None  # type: ignore[var-annotated]
+    for size in stages:
+        terms += islice(supply, size + 1 - len(terms))
+        rows = rows_of(generator, study, terms[:size])
+        trial = select(generator, study, tuple(terms[:size]), rows)
+        trial = replace(trial, complete=len(terms) <= size)
+        if fit and trial.lead_over(fit) <= 0:
+            return replace(fit, complete=trial.complete) if fit.unexplained < 0.1 else fit
+        fit = trial
+        if fit.complete or fit.unexplained < CLEAN:
+            break
+    assert fit is not None
+    return fit
+
+
+def even_weights(rows: Sequence[Rows]) -> list[np.ndarray]:
+    """Each run counts by its windows, however large or small its values are."""
+    levels = [np.sqrt(np.mean(r.values[..., -1] ** 2)) for r in rows]
+    return [
+        np.full(r.values.shape[:2], 1 / (level or max(levels) or 1))
+        for r, level in zip(rows, levels)
+    ]
+
+
+def term_costs(terms: Sequence[Term]) -> np.ndarray:
+    """Lighter terms are cheaper; of synonyms, the library's first."""
+    return np.array([WEIGHT_COST * term.weight + 1e-3 * i for i, term in enumerate(terms)])
+
+
+def select(
+    generator: Generator,
+    study: Study,
+    terms: tuple[Term, ...],
+    rows: Sequence[Rows],
+    weights: Sequence[np.ndarray] | None = None,
+) -> Fit:
+    """Select, learn each row's error from the residual, and select again with those weights."""
+    among = range(len(terms))
+    parameters, costs, favoured = (
+        study.parameters,
+        term_costs(terms),
+        set(among) if weights else set(),
+    )
+    weights, last = weights or even_weights(rows), None
+    for _ in range(4 if len(rows) > 1 else 2):
+        dictionary = Dictionary(rows, weights, parameters.blocks(terms, among, favoured), costs)
+        selection = Selection(dictionary)
+        best = selection.best
+        better = uncertainty.reweighted(dictionary, best)
+        change = np.concatenate(
+            [np.log(new / old).ravel() for new, old in zip(better, weights)]
+        ).std()
+        chosen = [(dictionary.term[i], dictionary.pick[i]) for i in best.subset]
+        more = {
+            term for term, _ in chosen if parameters.varied and len(terms[term].carriers) > 20
+        } - favoured
+        if not more and (change < 0.15 or sorted(chosen) == last):
+            break
+        weights, last, favoured = better, sorted(chosen), favoured | more
+    return Fit(generator, study, terms, dictionary, _significant(dictionary, best), selection)
+
+
+def _significant(dictionary: Dictionary, solution: Solution) -> Solution:
+    """Drop terms that rest on a few noisy windows, which a sum of squares cannot tell."""
+    while solution.subset:
+        errors = np.sqrt(np.diag(uncertainty.scatter(dictionary, solution)))
+        scores = np.abs(solution.coefficients) / np.maximum(errors, 1e-300)
+        if scores.min() >= LEAST_T:
+            break
+        solution = solve(dictionary, tuple(np.delete(solution.subset, scores.argmin()).tolist()))
+    return solution

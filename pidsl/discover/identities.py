@@ -1,0 +1,185 @@
+"""Find the identities that the data obeys, such as div(V) = 0 and p = rho*R*T."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice, product
+
+import numpy as np
+
+from pidsl.discover.fit import Study
+from pidsl.discover.layout import Layout
+from pidsl.discover.rows import project
+from pidsl.discover.uncertainty import excess
+from pidsl.model import expression
+from pidsl.model.expression import Node, call, name, number
+from pidsl.model.model import Model
+from pidsl.model.polynomial import Polynomial
+from pidsl.model.quantity import Role
+from pidsl.results.estimate import Estimate
+from pidsl.symbolic.library.carriers import carrier_node
+from pidsl.symbolic.library.terms import Generator
+
+EXACT = 1e-3  # of the size of its parts
+NEAR = 0.05
+VISIBLE = 0.3  # an identity can be seen only if the noise is below this share of its parts
+
+
+@dataclass(frozen=True)
+class Identity:
+    left: Node
+    right: Node
+    residuals: tuple[Polynomial, ...]
+    error: float  # beyond the noise, relative to its parts
+    algebraic: bool = False
+
+    @property
+    def exact(self) -> bool:
+        return self.error < EXACT
+
+    def __str__(self) -> str:
+        return f"{self.left} = {self.right}"
+
+
+def find_identities(generator: Generator, study: Study) -> list[Identity]:
+    """Those that hold, exactly or nearly, and that the model does not already give."""
+    candidates = []
+    for left, right in _differential(generator):
+        sides = (generator.expand(left).flat, generator.expand(call("neg", right)).flat)
+        residuals = tuple(
+            a + b for a, b in zip(sides[0], sides[1] if right.op == "name" else [Polynomial()] * 3)
+        )
+        if generator.vector(residuals):
+            candidates.append((left, right, residuals))
+    errors = imbalances(generator.model, study.layouts, [residuals for *_, residuals in candidates])
+    found = [
+        Identity(*candidate, error) for candidate, error in zip(candidates, errors) if error < NEAR
+    ]
+    return found + [
+        i for i in islice(_algebraic(generator, study), 3) if generator.vector(i.residuals)
+    ]
+
+
+def _differential(generator: Generator) -> Iterator[tuple[Node, Node]]:
+    model, size = generator.model, len(generator.model.space)
+    fields = [q for q in model.having(Role.FIELD) if q.name in study_fields(generator)]
+    for vector in (q for q in fields if q.rank == 1 and size > 1 and generator.task.order):
+        dimension = vector.dimension / model.quantities[model.space[0]].dimension
+        for op, rank, turned in (("div", 0, False), ("curl", size - 2, True)):
+            derived = call(op, name(vector.name))
+            yield derived, number(0)
+            for q in fields:
+                handed = bool(q.direction.odd) != bool(vector.direction.odd)
+                if (q.dimension, q.rank, handed, q.direction.fixed) == (
+                    dimension,
+                    rank,
+                    turned,
+                    (),
+                ):
+                    yield derived, name(q.name)
+
+
+def study_fields(generator: Generator) -> set[str]:
+    return {factor.name for factor in generator.factors}
+
+
+def imbalances(
+    model: Model, layouts: Sequence[Layout], sums: Sequence[Sequence[Polynomial]]
+) -> list[float]:
+    """How far each sum is from zero beyond its noise, relative to the sizes of its parts."""
+    if not sums:
+        return []
+    parts = [
+        (i, j, Polynomial({m: c}))
+        for i, s in enumerate(sums)
+        for j, p in enumerate(s)
+        for m, c in p.terms.items()
+    ]
+    rows = project(model, layouts, [[part] for *_, part in parts])
+    errors = np.zeros(len(sums))
+    for run, (i, components) in product(rows, enumerate(sums)):
+        mixture = np.array(
+            [[(a, b) == (i, j) for j in range(len(components))] for a, b, _ in parts]
+        )
+        size = (run.values[..., mixture.any(axis=1)] ** 2).sum() + 1e-300
+        total, noise = (((values @ mixture) ** 2).sum() for values in (run.values, run.noise))
+        error = np.sqrt(excess(run.independent, total, noise) / size)
+        errors[i] = max(errors[i], error if total < VISIBLE**2 * size and size > 1e-299 else 1)
+    return errors.tolist()
+
+
+def _algebraic(generator: Generator, study: Study) -> Iterator[Identity]:
+    """One positive field is a constant times a product of one or two others."""
+    model, layouts = generator.model, study.layouts
+    names = [n for n in positive_fields(model, layouts) if n in study_fields(generator)]
+    if len(names) < 2:
+        return
+    logs = np.array(
+        [
+            np.concatenate([np.log(np.abs(la.surveys[n].samples) + 1e-300) for la in layouts])
+            for n in names
+        ]
+    )
+    logs = logs[:, np.isfinite(logs).all(axis=0)]
+    covariance = np.cov(logs)
+    noises = np.array(
+        [
+            np.mean([(la.surveys[n].noise / la.surveys[n].mean) ** 2 for la in layouts])
+            for n in names
+        ]
+    )
+    for size in (2, 3):
+        for places in map(list, combinations(range(len(names)), size)):
+            for signs in product((1, -1), repeat=size - 1):
+                powers = np.array([1, *signs])
+                variance, least = (
+                    powers @ covariance[np.ix_(places, places)] @ powers,
+                    np.diag(covariance)[places].min(),
+                )
+                beyond = max(0, variance - 1.3 * noises[places].sum())
+                if variance < VISIBLE**2 * least and beyond < EXACT**2 * least and powers.min() < 0:
+                    powers = powers if powers.sum() <= 0 else -powers
+                    value = float(np.exp(powers @ logs[places].mean(axis=1)))
+                    estimate = Estimate(value, value * (1e-4 + 0.1 * np.sqrt(variance)))
+                    yield _product_identity(
+                        generator,
+                        study,
+                        dict(zip((names[i] for i in places), powers.tolist())),
+                        estimate,
+                    )
+
+
+def _product_identity(
+    generator: Generator, study: Study, powers: dict[str, int], value: Estimate
+) -> Identity:
+    """Spell the constant with the declared ones, where they give it with a round number."""
+    model = generator.model
+    left, others = max(powers, key=powers.__getitem__), [n for n, p in powers.items() if p < 0]
+    dimension = model.quantities[left].dimension
+    for other in others:
+        dimension = dimension / model.quantities[other].dimension
+    carriers, constant = generator.carriers.find(dimension, {}), number(float(f"{value.value:.4g}"))
+    for row, size in enumerate(study.parameters.of(carriers.names, carriers.exponents[:6])[0]):
+        known = all(model.quantities[n].role != Role.UNKNOWN for n in carriers.powers(row))
+        if known and (ratio := value.scaled(1 / size).round):
+            constant = expression.product(
+                [number(ratio), carrier_node(model, carriers.powers(row))]
+            )
+            break
+    right = expression.product([constant, *map(name, others)])
+    bare = generator.expand(expression.product(map(name, others))).item()
+    return Identity(name(left), right, (generator.expand(name(left)).item() - bare,), 0.0, True)
+
+
+def positive_fields(model: Model, layouts: Sequence[Layout]) -> list[str]:
+    """The scalar fields that vary, and stay above zero but for their noise."""
+
+    def positive(name: str, layout: Layout) -> bool:
+        survey = layout.surveys.get(name)
+        return bool(
+            survey
+            and survey.deviation > 1e-9 * survey.mean
+            and np.nanmin(survey.samples) > -min(survey.mean / 10, 3 * survey.noise * survey.white)
+        )
+
+    fields = (q.name for q in model.having(Role.FIELD) if not q.directed)
+    return [name for name in fields if all(positive(name, layout) for layout in layouts)]

@@ -1,0 +1,185 @@
+"""Turn a solution into a law: name its constants and give each number its interval."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pidsl.discover import uncertainty
+from pidsl.discover.fit import Fit
+from pidsl.discover.selection import Solution
+from pidsl.model.dimension import Dimension, Exact
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Expression
+from pidsl.model.units import si_unit
+from pidsl.results.discovery import Constant, Law, LawTerm
+from pidsl.results.estimate import Estimate
+from pidsl.symbolic.group import declared_names
+from pidsl.symbolic.library.carriers import fresh_names
+from pidsl.symbolic.library.terms import Term
+
+TIES = 12  # carriers that the data cannot tell apart, of which the simplest are compared
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One way to write a term's coefficient: `scale` times the solution's, times a carrier."""
+
+    powers: dict[str, Exact]
+    scale: float
+    complexity: float
+    unknown: str | None = None
+    power: Exact = 1  # of the unknown, counting those in the field term
+    dimension: Dimension | None = None  # of a constant of the term's own
+
+
+def assemble(
+    fit: Fit,
+    solution: Solution,
+    target: Expression,
+    denominator: str | None = None,
+    earlier: Mapping[str, float] | None = None,
+) -> Law:
+    """`earlier` holds the unknowns that the model's other laws have already fitted."""
+    dictionary, model = fit.dictionary, fit.generator.model
+    terms = [fit.terms[i] for i in dictionary.term[list(solution.subset)]]
+    covariance = uncertainty.covariance(dictionary, solution) if terms else np.zeros((0, 0))
+    values, margin = solution.coefficients, _student(dictionary.independent - len(terms))
+    estimates = [Estimate(v, margin * np.sqrt(c)) for v, c in zip(values, np.diag(covariance))]
+    order = np.argsort(-np.abs(values), kind="stable").tolist()
+    options = {i: _readings(fit, solution.subset[i]) for i in order}
+    readings = _choose(fit, options, estimates, terms, earlier or {})
+    # Work in logarithms, where an unknown is a multiple of its defining term.
+    numbers = values * np.array([readings[i].scale for i in range(len(terms))])
+    relative = covariance / np.outer(values, values)
+    spread = lambda slopes: margin * float(np.sqrt(max(0, slopes @ relative @ slopes)))
+    unit_vector, defining, constants, found = np.eye(len(terms)), {}, [], {}
+    for i in order:
+        reading, number, slopes = readings[i], float(numbers[i]), unit_vector[i]
+        if reading.unknown:
+            first = defining.setdefault(reading.unknown, i)
+            ratio = float(reading.power / readings[first].power)
+            number, slopes = (
+                number / abs(numbers[first]) ** ratio,
+                slopes - ratio * unit_vector[first],
+            )
+            if first == i:
+                unit = (
+                    si_unit(reading.dimension)
+                    if reading.dimension
+                    else model.quantities[reading.unknown].unit
+                )
+                value = float(abs(numbers[i]) ** (1 / float(reading.power)) / unit.factor)
+                estimate = Estimate(value, value * spread(unit_vector[i] / float(reading.power)))
+                constants.append(Constant(reading.unknown, estimate, unit))
+        estimate = Estimate(float(number), abs(float(number)) * spread(slopes))
+        found[i] = LawTerm(
+            terms[i].form,
+            terms[i].components,
+            tuple(reading.powers.items()),
+            estimate,
+            abs(float(values[i])),
+        )
+    place = lambda i: (
+        _highest_derivative(terms[i]),
+        -len(terms[i].fields) * (_highest_derivative(terms[i]) > 0),
+        terms[i].weight,
+        str(terms[i].form),
+        i,
+    )
+    written = tuple(found[i] for i in sorted(order, key=place))
+    constants.sort(key=lambda constant: constant.name)
+    return Law(
+        model, target, written, tuple(constants), float(np.sqrt(solution.residual)), denominator
+    )
+
+
+def _highest_derivative(term: Term) -> int:
+    return max((sum(a.orders) for part in term.components for a in part.atoms()), default=0)
+
+
+def _student(freedom: float) -> float:
+    """The 97.5% point of Student's t, by its series in the reciprocal of the degrees of freedom."""
+    freedom = max(freedom, 2)
+    return 1.96 + 2.37 / freedom + 2.82 / freedom**2
+
+
+def _readings(fit: Fit, column: int) -> list[Reading]:
+    """The chosen carrier and those that the data cannot tell from it, simplest first."""
+    dictionary, parameters, model = fit.dictionary, fit.study.parameters, fit.generator.model
+    block, term = dictionary.blocks[dictionary.block[column]], fit.terms[dictionary.term[column]]
+    carriers, multipliers = block.carriers, dictionary.multipliers(np.array([column]))[:, 0]
+    run = int(np.abs(multipliers).argmax())
+    signatures = parameters.signatures(carriers)
+    tied = np.flatnonzero(signatures == signatures[dictionary.pick[column]])[:TIES]
+    scales = (
+        dictionary.scale
+        * multipliers[run]
+        / parameters.of(carriers.names, carriers.exponents[tied])[run]
+    )
+    held, readings = Counter(factor.name for factor in term.directions), []
+    for row, scale in zip(tied, scales):
+        powers = carriers.powers(row)
+        totals = {q.name: powers.get(q.name, 0) + held[q.name] for q in model.having(Role.UNKNOWN)}
+        unknown, power = next(((n, p) for n, p in totals.items() if p), (None, 1))
+        readings.append(Reading(powers, float(scale), carriers.complexity[row], unknown, power))
+    if not model.any_unknown:
+        return readings
+    varied = {n: p for n, p in readings[0].powers.items() if n in parameters.varied}
+    rest = parameters.of(list(varied), np.array([list(map(float, varied.values()))]))[run, 0]
+    dimension = term.missing
+    for name, power in varied.items():
+        dimension = dimension / model.quantities[name].dimension ** power
+    scale = dictionary.scale * multipliers[run] / rest
+    own = Reading(
+        varied, float(scale), np.inf, None if dimension.dimensionless else "", 1, dimension
+    )
+    return [own] if block.fresh else [*readings, own]
+
+
+def _choose(
+    fit: Fit,
+    options: Mapping[int, list[Reading]],
+    estimates: list[Estimate],
+    terms: list[Term],
+    earlier: Mapping[str, float],
+) -> dict[int, Reading]:
+    """The simplest carriers, but an unknown that was declared takes a number that is not round.
+
+    Of unknowns with one unit, a term takes the one that is named after its field or is still free.
+    """
+    model, chosen = fit.generator.model, dict[int, Reading]()
+    fresh = fresh_names({*declared_names(model), *earlier})
+
+    def taken(i: int, reading: Reading) -> tuple[bool, bool, bool]:
+        name = reading.unknown or ""
+        own = any(name.endswith(factor.name) for factor in terms[i].fields)
+        used = any(other.unknown == name for other in chosen.values())
+        value = abs(estimates[i].value * reading.scale) ** (1 / float(reading.power))
+        return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
+
+    for i in sorted(options, key=lambda i: any(r.unknown is None for r in options[i])):
+        simplest = options[i][0]
+        rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None
+        named = [r for r in options[i] if r.unknown]
+        if simplest.unknown is None:
+            slack = -np.inf if rounded in (1, -1) else 1 if rounded else np.inf
+            named = [
+                r
+                for r in named
+                if r.complexity <= simplest.complexity + slack and not any(taken(i, r)[1:])
+            ]
+        reading = min(named, key=lambda r: (r.complexity, *taken(i, r)), default=simplest)
+        if (
+            reading.unknown is None
+            and reading.powers
+            and not rounded
+            and options[i][-1].unknown == ""
+        ):
+            reading = options[i][-1]
+        if reading.unknown == "":
+            name = next(fresh)
+            reading = replace(reading, powers={name: 1, **reading.powers}, unknown=name)
+        chosen[i] = reading
+    return chosen

@@ -1,0 +1,124 @@
+"""Choose the windows of a run from its spectra and its gaps."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pidsl.data.records import Run
+from pidsl.discover.cleaning import clean
+from pidsl.discover.stencils import least_reach
+from pidsl.discover.survey import Survey, survey
+from pidsl.discover.windows import Windows
+from pidsl.model.errors import PidslError
+from pidsl.model.model import Model
+
+NOISE_WIDTH = 7.0  # half-width times cutoff: the window then passes little beyond the signal
+SIGNAL_WIDTH = 3.0  # half-width times the signal's typical wavenumber, at the least
+SMOOTHING = 7.0  # reach times cutoff: a smoothing polynomial then passes the whole signal
+MOST_REACH = 40
+MOST_WINDOWS = 12_000  # of all runs together; beyond it, windows stand farther apart
+MOST_POINTS = 30_000  # likewise, for the pointwise method
+LEAST_WINDOWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A cleaned run, and where it is looked at."""
+
+    run: Run
+    surveys: Mapping[str, Survey]
+    across: int  # the axis along which its noise is independent
+    windows: tuple[Windows, ...]
+    budget: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(windows) for windows in self.windows)
+
+    @property
+    def pointwise(self) -> bool:
+        return not any(windows.half for windows in self.windows)
+
+    def narrowed(self) -> "Layout":
+        """With smaller windows, which fit between gaps."""
+        halves = [min(w.half, max(4, int(0.7 * w.half))) for w in self.windows]
+        reaches = [max(least_reach(2), int(0.7 * w.reach)) for w in self.windows]
+        return replace(self, windows=_spread(self.run, halves, reaches, self.budget))
+
+
+def least_samples(order: int) -> int:
+    return 9 + order
+
+
+def lay_out(
+    model: Model, run: Run, orders: tuple[int, ...], pointwise: bool, runs: int, tally: Counter[str]
+) -> Layout:
+    """`orders` holds the highest derivative along each axis. One with none needs no window."""
+    needed = [least_samples(n) if n else 1 for n in orders]
+    _check_size(model, run, needed)
+    sizes = [len(grid) for grid in run.coordinates]
+    across = (
+        len(orders) - 1
+        if model.time and (orders[-1] or not model.space)
+        else int(np.argmax(sizes[: len(model.space)]))
+    )
+    needed[across] = max(needed[across], least_samples(0))
+    _check_size(model, run, needed)
+    surveys = survey(run, across)
+    if not pointwise and (cleaned := clean(run, surveys, across, tally)) is not run:
+        _check_size(model, cleaned, needed)
+        run, surveys = cleaned, survey(cleaned, across)
+    widths = [
+        _widths(surveys, axis, len(grid), order)
+        if (order or axis == across) and not pointwise
+        else (0, least_reach(order))
+        for axis, (grid, order) in enumerate(zip(run.coordinates, orders))
+    ]
+    halves, reaches = map(list, zip(*widths))
+    budget = max(200, (MOST_POINTS if pointwise else MOST_WINDOWS) // runs)
+    return Layout(run, surveys, across, _spread(run, halves, reaches, budget), budget)
+
+
+def _check_size(model: Model, run: Run, needed: list[int]) -> None:
+    for axis, grid, least in zip(model.axes, run.coordinates, needed):
+        if len(grid) < least:
+            cause = (
+                f"{run.label} has {len(grid)} samples along {axis}, and at least {least} are needed"
+            )
+            raise PidslError(cause, hint="a lower `order` needs fewer" * (least > least_samples(2)))
+
+
+def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> tuple[int, int]:
+    """The half-width of the windows, and the reach of the differences, in samples."""
+    spectra = [s.spectra[axis] for s in surveys.values() if s.spectra[axis].typical]
+    widest = max(4, (size - 1) // 4, min(8, (size - 1) // 3))
+    if not spectra:
+        return widest, least_reach(order)
+    mean = lambda values: float(np.exp(np.mean(np.log(values))))
+    cutoff, typical = mean([s.cutoff for s in spectra]), mean([s.typical for s in spectra])
+    finest = 8 + order
+    half = max(finest, NOISE_WIDTH / cutoff, min(SIGNAL_WIDTH / typical, size / 12))
+    reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)
+    return int(min(half, widest)), max(least_reach(order), int(reach))
+
+
+def _spread(run: Run, halves: list[int], reaches: list[int], budget: int) -> tuple[Windows, ...]:
+    """Windows a quarter of their width apart: closer ones would repeat one another."""
+    insets = [
+        0 if half or len(g) <= 4 * r else r * (not any(halves))
+        for g, half, r in zip(run.coordinates, halves, reaches)
+    ]
+    rooms = [
+        len(g) - 1 - 2 * (half + inset) for g, half, inset in zip(run.coordinates, halves, insets)
+    ]
+    counts = np.array([1 + np.ceil(room / max(1, half / 2)) for room, half in zip(rooms, halves)])
+    while counts.prod() > budget:
+        counts[counts.argmax()] = np.floor(counts.max() * 0.9)
+    return tuple(
+        Windows(grid, inset + np.linspace(0, room, int(count)).round().astype(int), half, reach)
+        for grid, inset, room, count, half, reach in zip(
+            run.coordinates, insets, rooms, counts, halves, reaches
+        )
+    )

@@ -1,0 +1,116 @@
+"""Integrate by parts: write a polynomial as derivatives of the least differentiated products.
+
+The decomposition is linear. So where a sum of terms is a total derivative, as the terms of
+div(rho*outer(V, V)) are, what cannot be moved in each of them cancels exactly in the sum.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+
+from pidsl.model.polynomial import Atom, Monomial, Polynomial, monomial
+from pidsl.symbolic.echelon import Echelon
+from pidsl.symbolic.relations import Relations
+
+Orders = tuple[int, ...]
+Family = tuple[tuple[str, ...], Orders]  # the factors' names, and their derivatives in all
+
+
+def is_linear(residual: Polynomial) -> bool:
+    return all(len(m) == 1 and m[0][1] == 1 and m[0][0].orders for m in residual.terms)
+
+
+@lru_cache(maxsize=16)
+def integrator(axes: int, identities: tuple[Polynomial, ...]) -> "Integrator":
+    return Integrator(axes, identities)
+
+
+class Integrator:
+    """Linear identities let more be moved: with div(V) = 0, dot(V, grad(V)) is a divergence."""
+
+    def __init__(self, axes: int, identities: tuple[Polynomial, ...]) -> None:
+        self.unmoved = (0,) * axes
+        self.relations = Relations(identities)
+        self.trades = [list(identity.atoms()) for identity in identities]
+        self._spans: dict[Family, tuple[Echelon, Iterator[None]]] = {}
+        self._done: dict[Monomial, dict[Orders, Polynomial]] = {}
+
+    def __call__(self, polynomial: Polynomial) -> dict[Orders, Polynomial]:
+        """The polynomial is the sum of each value, differentiated as its key says."""
+        parts = defaultdict(list)
+        for factors, coefficient in self.relations.reduce(polynomial).terms.items():
+            constant = Polynomial({tuple(f for f in factors if not varies(f[0])): coefficient})
+            for orders, inner in self._monomial(tuple(f for f in factors if varies(f[0]))).items():
+                parts[orders].append(inner * constant)
+        return {
+            orders: total for orders, items in parts.items() if (total := Polynomial.sum(items))
+        }
+
+    def _monomial(self, factors: Monomial) -> dict[Orders, Polynomial]:
+        whole = all(atom.orders and isinstance(p, int) and p > 0 for atom, p in factors)
+        if not whole or not any(any(atom.orders) for atom, _ in factors):
+            return {self.unmoved: Polynomial({factors: 1})}
+        if factors not in self._done:
+            span, growth = self._span(_family(factors))
+            while (recipe := span.express({factors: 1})) is None:
+                next(growth)
+            pieces = defaultdict(list)
+            for (orders, inner), coefficient in recipe.items():
+                pieces[orders].append((inner, coefficient))
+            self._done[factors] = {o: Polynomial.collect(pairs) for o, pairs in pieces.items()}
+        return self._done[factors]
+
+    def _span(self, family: Family) -> tuple[Echelon, Iterator[None]]:
+        if family not in self._spans:
+            span, relatives = Echelon(), self._relatives(family)
+            self._spans |= dict.fromkeys(relatives, (span, self._grow(span, relatives)))
+        return self._spans[family]
+
+    def _relatives(self, family: Family) -> list[Family]:
+        """The families that the identities connect to this one."""
+        found = [family]
+        for names, total in found:
+            for old, new in (pair for atoms in self.trades for pair in product(atoms, repeat=2)):
+                orders = tuple(t - a + b for t, a, b in zip(total, old.orders, new.orders))
+                if old.name in names and all(map(int.__ge__, total, old.orders)):
+                    at = names.index(old.name)
+                    other = tuple(sorted((*names[:at], new.name, *names[at + 1 :]))), orders
+                    found += [other] if other not in found else []
+        return sorted(found)
+
+    def _grow(self, span: Echelon, families: list[Family]) -> Iterator[None]:
+        """Add derivatives of products, pausing after each number of derivatives left inside."""
+        for inside in range(max(sum(total) for _, total in families) + 1):
+            generators = {
+                (tuple(t - k for t, k in zip(total, kept)), inner)
+                for names, total in families
+                for kept in product(*(range(t + 1) for t in total))
+                if sum(kept) == inside
+                for inner in _distributions(names, kept)
+            }
+            lowest = lambda pair: (max(sum(atom.orders) for atom, _ in pair[1]), pair)
+            for orders, inner in sorted(generators, key=lowest):
+                derived = self.relations.reduce(Polynomial({inner: 1}).derived(orders))
+                span.add(derived.terms, (orders, inner))
+            yield
+
+
+def varies(atom: Atom) -> bool:
+    return bool(atom.orders) or atom.axis >= 0 or any(map(varies, atom.inner.atoms()))
+
+
+def _family(factors: Monomial) -> Family:
+    atoms = [atom for atom, power in factors for _ in range(int(power))]
+    return tuple(sorted(a.name for a in atoms)), tuple(map(sum, zip(*(a.orders for a in atoms))))
+
+
+def _distributions(names: tuple[str, ...], orders: Orders) -> set[Monomial]:
+    """Every product of these fields that has these derivatives in all."""
+    if len(names) == 1:
+        return {((Atom(name=names[0], orders=orders), 1),)}
+    return {
+        monomial(((Atom(name=names[0], orders=own), 1), *rest))
+        for own in product(*(range(n + 1) for n in orders))
+        for rest in _distributions(names[1:], tuple(n - k for n, k in zip(orders, own)))
+    }

@@ -1,0 +1,139 @@
+"""What only several runs can tell: groups, scales, critical values, and runs that disagree."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from pidsl.discover import uncertainty
+from pidsl.discover.coefficients import Parameters
+from pidsl.discover.fit import Fit
+from pidsl.model.dimension import Exact
+from pidsl.model.model import Model
+from pidsl.model.quantity import Role
+from pidsl.model.wording import listed
+from pidsl.results.discovery import Critical, Law, LawTerm
+from pidsl.results.estimate import Estimate
+
+from pidsl.symbolic.group import Exponents, Group
+from pidsl.symbolic.library.carriers import carrier_node
+from pidsl.symbolic.naming import named_groups
+from pidsl.symbolic.nullspace import plus
+from pidsl.symbolic.steady import steady_groups
+
+DISAGREES = 5.0  # times the misfit of the typical run
+LEAST_DISAGREEMENT = 0.02
+
+
+def _values(parameters: Parameters, powers: Exponents) -> np.ndarray:
+    return parameters.of(list(powers), np.array([[float(p) for p in powers.values()]]))[:, 0]
+
+
+def _names(model: Model) -> list[str]:
+    return [q.name for q in model.having(Role.PARAM, Role.CONST)]
+
+
+def steady_notes(parameters: Parameters) -> Iterator[str]:
+    model, names = parameters.model, _names(parameters.model)
+    usable = [name for name in names if parameters.values[name].all()]
+    if not parameters.varied or not usable:
+        return
+    logs = np.log(np.abs([parameters.values[name] for name in usable])).T
+    for group in steady_groups(model, usable, logs):
+        label = f"{group.name} = {group}" if group.title else str(group)
+        value = np.median(_values(parameters, dict(group.powers)))
+        yield (
+            f"{label} never varied (it is {value:.4g}), so the law holds for that value only: "
+            "any power of it could multiply a coefficient or a scale."
+        )
+
+
+def disagreement_notes(fit: Fit) -> Iterator[str]:
+    if len(fit.dictionary.rows) < 3:
+        return
+    target, residual, systematic = uncertainty.misfits(fit.dictionary, fit.best).T
+    misfit = np.sqrt(systematic / np.maximum(target, 1e-300))
+    typical = np.median(np.sqrt(residual / np.maximum(target, 1e-300)))
+    odd = (misfit > max(DISAGREES * np.median(misfit), LEAST_DISAGREEMENT, 2 * typical)) & (
+        systematic > residual / 2
+    )
+    if odd.any():
+        runs = [
+            f"{fit.dictionary.rows[i].layout.run.label} (by {misfit[i]:.0%})"
+            for i in np.flatnonzero(odd)
+        ]
+        yield f"The law of the other runs does not fit {listed(sorted(runs))}, which has little weight in it."
+
+
+def carrier_notes(fit: Fit) -> Iterator[str]:
+    """The coefficients for which another product of the parameters fits about as well."""
+    if fit.selection is None or not fit.study.parameters.varied:
+        return
+    dictionary, subset, loss = fit.dictionary, fit.best.subset, fit.selection.evidence.loss
+    spell = lambda c: str(
+        carrier_node(
+            fit.generator.model,
+            dictionary.blocks[dictionary.block[c]].carriers.powers(dictionary.pick[c]),
+        )
+    )
+    for place, column in enumerate(subset):
+        after = fit.selection.pool.extensions([subset[:place] + subset[place + 1 :]])[1][0]
+        own = np.flatnonzero((dictionary.term == dictionary.term[column]) & np.isfinite(after))
+        own = own[np.argsort(dictionary.cost[own], kind="stable")][:200]
+        tied = [c for c in own if c != column and loss(after[c]) - loss(fit.best.least) < 4]
+        if tied:
+            form = fit.terms[dictionary.term[column]].form
+            yield (
+                f"Before {form}, the runs cannot tell {spell(column)} from {listed([spell(c) for c in tied[:2]])}: "
+                "they span too narrow a range."
+            )
+
+
+def critical_values(law: Law, fit: Fit) -> Iterator[Critical]:
+    """Where the two parts of a linear term's coefficient cancel, within the range of the runs."""
+    parameters = fit.study.parameters
+    for a, b in combinations(law.terms, 2):
+        linear = all(
+            sum(p for atom, p in m if atom.orders or atom.function) == 1
+            for part in a.components
+            for m in part.terms
+        )
+        if a.form != b.form or not linear or sum(t.form == a.form for t in law.terms) > 2:
+            continue
+        first, second = (_coefficient(law, term, parameters) for term in (a, b))
+        if np.ptp(np.sign(first + second)) == 2 and (first * second < 0).all():
+            yield from _crossings(law, a, b, np.log(-first / second), fit)
+
+
+def _known(law: Law, term: LawTerm) -> dict[str, Exact]:
+    return {name: power for name, power in term.carrier if name not in law.unknowns}
+
+
+def _coefficient(law: Law, term: LawTerm, parameters: Parameters) -> np.ndarray:
+    fitted = np.prod([law.values[n] ** float(p) for n, p in term.carrier if n in law.unknowns])
+    return term.number.value * fitted * _values(parameters, _known(law, term))
+
+
+def _crossings(law: Law, a: LawTerm, b: LawTerm, balance: np.ndarray, fit: Fit) -> list[Critical]:
+    """In each named number that the balance is a power of, or else in the ratio of the carriers."""
+    ratio = plus(_known(law, a), _known(law, b), -1)
+    ratio = ratio if sum(ratio.values()) >= 0 else {name: -power for name, power in ratio.items()}
+    found, parameters = [], fit.study.parameters
+    places = [i for i, term in enumerate(fit.chosen) if term.form == a.form]
+    slopes = np.array([1, -1]) / fit.best.coefficients[places]
+    covariance = uncertainty.covariance(fit.dictionary, fit.best)[np.ix_(places, places)]
+    spread = 2 * float(np.sqrt(max(0, slopes @ covariance @ slopes)))
+    for group in [*named_groups(law.model, _names(law.model)), Group("", tuple(ratio.items()))]:
+        logs = np.log(np.abs(_values(parameters, dict(group.powers))) + 1e-300)
+        if (
+            np.ptp(logs) > 1e-3 * np.ptp(balance)
+            and abs(np.corrcoef(logs, balance)[0, 1]) > 1 - 1e-6
+            and (group.name or not found)
+        ):
+            slope, intercept = np.polyfit(logs, balance, 1)
+            value = float(np.exp(-intercept / slope))
+            margin = value * spread / abs(float(slope))
+            found.append(
+                Critical(a.form, group.name or None, group.powers, Estimate(value, margin))
+            )
+    return found[:3]

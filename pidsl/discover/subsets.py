@@ -1,0 +1,113 @@
+"""Find the subsets of each size that leave the least residual: a beam search with swaps."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from pidsl.discover.dictionary import Dictionary, Subset
+
+BEAM = 3  # by residual, and as many again by residual and complexity together
+COMPLEXITY = 1 / 40  # of the residual's logarithm, for each unit of cost
+COLLINEAR = 1e-13
+BACKWARD_COLUMNS = 150
+TINY = 1e-28
+
+
+class Pool:
+    """Every subset that was tried, by size, with its squared residual."""
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        self.dictionary = dictionary
+        self.residuals: dict[int, dict[Subset, float]] = defaultdict(dict)
+        self.residuals[0][()] = float(dictionary.target @ dictionary.target)
+        self._extended: set[Subset] = set()
+        self._costs: dict[Subset, float] = {(): 0.0}
+        self.floor = self._eliminate_backwards()
+
+    def leaders(self, size: int, count: int = BEAM) -> list[Subset]:
+        known = self.residuals[size]
+        subsets = list(known)
+        fit = np.log(np.maximum(list(known.values()), TINY))
+        costs = np.array([self._costs[subset] for subset in subsets])
+        orders = (
+            np.argsort(fit + weight * costs, kind="stable")[:count] for weight in (1e-6, COMPLEXITY)
+        )
+        return list(dict.fromkeys(subsets[i] for pair in zip(*orders) for i in pair))
+
+    def grow(self, size: int) -> bool:
+        """Search the subsets of one more size, and say whether there are any."""
+        self._explore(self.leaders(size - 1))
+        best = None
+        while self.residuals[size] and best != (best := self.leaders(size, 1)) and size > 1:
+            self._explore(s[:i] + s[i + 1 :] for s in best for i in range(size))
+        return bool(self.residuals[size])
+
+    def _explore(self, subsets: Iterable[Subset]) -> None:
+        fresh = [subset for subset in dict.fromkeys(subsets) if subset not in self._extended]
+        self._extended.update(fresh)
+        if not fresh or not len(self.dictionary):
+            return
+        own, after = self.extensions(fresh)
+        count = min(BEAM, after.shape[1])
+        logs = np.log(after)
+        for weight in (1e-6, COMPLEXITY):
+            ranks = np.argpartition(logs + weight * self.dictionary.cost, count - 1, axis=1)
+            for subset, row, best in zip(fresh, after, np.sort(ranks[:, :count]).tolist()):
+                for column in best:
+                    self._record(tuple(sorted((*subset, column))), row[column])
+        for subset, residual in zip(fresh, own):
+            self._record(subset, residual, exact=True)
+
+    def _record(self, subset: Subset, residual: float, exact: bool = False) -> None:
+        if residual < np.inf and (exact or subset not in self._costs):
+            self.residuals[len(subset)][subset] = float(residual)
+            self._costs[subset] = float(self.dictionary.cost[list(subset)].sum())
+
+    def extensions(self, subsets: list[Subset]) -> tuple[np.ndarray, np.ndarray]:
+        """The residual of each subset, and what it would be with each other column added."""
+        dictionary, chosen = self.dictionary, np.array(subsets, dtype=int)
+        frames = np.linalg.qr(dictionary.columns(chosen))[0].transpose(0, 2, 1)
+        residuals = dictionary.target - ((frames @ dictionary.target)[:, None] @ frames)[:, 0]
+        own = (residuals**2).sum(axis=1)
+        after = np.empty((len(subsets), len(dictionary)))
+        step = max(1, 2_000_000 // (len(dictionary) * (1 + chosen.shape[1])))
+        for part in (slice(i, i + step) for i in range(0, len(subsets), step)):
+            vectors = np.concatenate([residuals[part, None], frames[part]], axis=1)
+            products = dictionary.correlate(vectors.reshape(-1, vectors.shape[2])) ** 2
+            products = products.reshape(*vectors.shape[:2], -1)
+            novelty = 1 - products[:, 1:].sum(axis=1)
+            left = np.maximum(own[part, None] - products[:, 0] / np.maximum(novelty, COLLINEAR), 0)
+            left += TINY + 1e-15 * own[part, None] / np.maximum(novelty, COLLINEAR)  # round-off
+            after[part] = np.where((novelty > COLLINEAR) & dictionary.usable, left, np.inf)
+        return own, after
+
+    def _eliminate_backwards(self) -> float:
+        """Terms that help only together, since they nearly cancel, are missed going forwards.
+
+        Returns the residual with all the columns, or 0 where there are too many to tell.
+        """
+        dictionary = self.dictionary
+        usable = np.flatnonzero(dictionary.usable)
+        if not 0 < len(usable) <= min(BACKWARD_COLUMNS, dictionary.independent / 2):
+            return 0.0
+        usable = usable[np.argsort(dictionary.cost[usable], kind="stable")]
+        columns = dictionary.columns(usable[None])[0]
+        # The small ridge shares a term's weight among its synonyms until all but one are gone.
+        padded = np.vstack(
+            [np.c_[columns, dictionary.target], np.c_[1e-7 * np.eye(len(usable)), 0.0 * usable]]
+        )
+        triangle = np.linalg.qr(padded, mode="r")
+        inverse = np.linalg.inv(triangle[:-1, :-1])
+        fitted, floor = triangle[:-1, -1], float(triangle[-1, -1] ** 2)
+        residual, alive = floor, list(range(len(usable)))
+        while len(alive) > 1:
+            lengths = (inverse**2).sum(axis=1)
+            losses = (inverse @ fitted) ** 2 / lengths
+            weakest = int(losses.argmin())
+            unit = inverse[weakest] / np.sqrt(lengths[weakest])
+            inverse = np.delete(inverse - np.outer(inverse @ unit, unit), weakest, axis=0)
+            residual += losses[weakest]
+            del alive[weakest]
+            self._record(tuple(sorted(usable[alive].tolist())), residual)
+        return floor

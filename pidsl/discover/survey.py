@@ -1,0 +1,173 @@
+"""Measure each field's noise and the scales of its signal, from lines through the grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.records import Run
+from pidsl.data.values import is_lazy
+from pidsl.discover.stencils import rough_part, roughness
+
+LINES = 64
+LONGEST_LINE = 4096
+ROUGH_ORDER = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Along one axis. Wavenumbers are in radians a sample."""
+
+    cutoff: float  # where the signal sinks into the noise
+    typical: float  # of the signal's gradient; 0 if there is no signal
+    colour: np.ndarray  # the noise's share of power at each wavenumber from 0 to pi
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """One field of one run."""
+
+    samples: np.ndarray  # at the same points for every field of the run
+    mean: float
+    deviation: float
+    noise: float  # its standard deviation, or that of the errors that a clean field seems to have
+    white: bool  # whether that is true noise, which biases powers of the field
+    spectra: tuple[Spectrum, ...]
+
+
+Lines = list[np.ndarray]  # for each axis: (lines, points), or (lines, points, neighbours)
+
+
+def sample_lines(run: Run, across: int) -> dict[str, Lines]:
+    """Lines along each axis. Those not along `across` come with their neighbours along it."""
+    shape = [len(grid) for grid in run.coordinates]
+    picked = {
+        n: [_pick(f, shape, a, across) for a in range(len(shape))] for n, f in run.fields.items()
+    }
+    if any(map(is_lazy, run.fields.values())):
+        import dask
+
+        [picked] = dask.compute(picked)
+    return {
+        n: [_arrange(block, a, across, shape) for a, block in enumerate(b)]
+        for n, b in picked.items()
+    }
+
+
+def _positions(shape: list[int], axis: int, across: int) -> list[np.ndarray]:
+    count = max(1, round(LINES ** (1 / max(1, len(shape) - 1))))
+    positions = []
+    for other, size in enumerate(shape):
+        width = min(ROUGH_ORDER + 1, size) if other == across else 1
+        starts = (
+            np.linspace(0, size - width, min(count, size // width) + 2)[1:-1].round().astype(int)
+        )
+        spread = (starts[:, None] + np.arange(width)).ravel()
+        middle = max(0, (size - LONGEST_LINE) // 2)
+        positions.append(
+            np.arange(middle, min(size, middle + LONGEST_LINE)) if other == axis else spread
+        )
+    return positions
+
+
+def _pick(field: Any, shape: list[int], axis: int, across: int) -> Any:
+    positions = _positions(shape, axis, across)
+    if not is_lazy(field):
+        return field[np.ix_(*positions)]
+    for other in np.argsort([len(p) / size for p, size in zip(positions, shape)]):
+        field = field[(slice(None),) * other + (positions[other],)]
+    return field
+
+
+def _arrange(block: np.ndarray, axis: int, across: int, shape: list[int]) -> np.ndarray:
+    block = np.asarray(block, dtype=float)
+    if axis == across:
+        return np.moveaxis(block, axis, -1).reshape(-1, block.shape[axis])
+    width, size = min(ROUGH_ORDER + 1, shape[across]), block.shape[axis]
+    block = np.moveaxis(block, (axis, across), (-2, -1)).reshape(
+        -1, size, block.shape[across] // width, width
+    )
+    return block.transpose(0, 2, 1, 3).reshape(-1, size, width)
+
+
+def survey(run: Run, across: int) -> dict[str, Survey]:
+    """`across` is the axis along which noise is taken to be independent: time, as a rule."""
+    shape = [len(grid) for grid in run.coordinates]
+    grid = run.coordinates[across]
+    along = grid[_positions(shape, across, across)[across]]
+    weights = {n: roughness(along, min(n, len(along) - 1)) for n in (ROUGH_ORDER, ROUGH_ORDER + 2)}
+    every = roughness(grid, min(ROUGH_ORDER, len(grid) - 1))
+    stacks = {
+        axis: every[_positions(shape, axis, across)[across][:: every.shape[1]]]
+        for axis in range(len(shape))
+        if axis != across
+    }
+    return {
+        n: _survey(lines, across, weights, stacks) for n, lines in sample_lines(run, across).items()
+    }
+
+
+def _survey(
+    lines: Lines, across: int, weights: Mapping[int, np.ndarray], stacks: Mapping[int, np.ndarray]
+) -> Survey:
+    samples = lines[across]
+    known = samples[np.isfinite(samples)]
+    mean, deviation = (float(known.mean()), float(known.std())) if known.size else (0.0, 0.0)
+    coarse, noise = (_level(rough_part(samples, w)) for w in weights.values())
+    noise = max(noise, 1e-12 * max(deviation, abs(mean)), 1e-150)
+    spectra = []
+    for axis, block in enumerate(lines):
+        if axis == across:
+            spectra.append(_spectrum(block, None, noise))
+            continue
+        stack = np.tile(stacks[axis], (len(block) // len(stacks[axis]), 1))
+        rough = np.einsum("lpn,ln->lp", block, stack)
+        spectra.append(_spectrum(block[:, :, block.shape[2] // 2], rough, noise))
+    # Noise looks the same under differences of any order; what is left of a signal keeps falling.
+    return Survey(samples.ravel(), mean, deviation, noise, noise > 0.85 * coarse, tuple(spectra))
+
+
+def _level(rough: np.ndarray) -> float:
+    """A root mean square that spikes do not move."""
+    sizes = np.abs(rough[np.isfinite(rough)])
+    if not sizes.size:
+        return 0.0
+    return float(np.sqrt(np.mean(sizes[sizes <= 6 * np.median(sizes)] ** 2)))
+
+
+def _power(lines: np.ndarray) -> np.ndarray:
+    """The mean periodogram, scaled so that white noise has its variance at every wavenumber."""
+    points = np.arange(lines.shape[1])
+    known = np.isfinite(lines)
+    if not known.all():
+        usable = known.sum(axis=1) >= max(2, min(0.8 * len(points), known.sum(axis=1).max()))
+        filled = [np.interp(points, points[k], v[k]) for v, k in zip(lines[usable], known[usable])]
+        lines = np.array(filled or [0.0 * points])
+    trend = np.linalg.qr(np.vander(points, 2).astype(float))[0]
+    taper = np.sin(np.pi * (points + 0.5) / len(points)) ** 2
+    tapered = (lines - lines @ trend @ trend.T) * taper
+    return (np.abs(np.fft.rfft(tapered)) ** 2).mean(axis=0) / (taper**2).sum()
+
+
+def _smoothed(power: np.ndarray, lines: int) -> np.ndarray:
+    """Averaged over neighbouring wavenumbers, the more the fewer lines there are."""
+    index = np.arange(len(power))
+    reach = np.minimum(index // 2, max(1, 16 // lines) + index // 16)
+    low, high = index - reach, np.minimum(index + reach + 1, len(power))
+    tails = np.r_[np.cumsum(power[::-1])[::-1], 0]  # from the weak end, to keep its digits
+    return (tails[low] - tails[high]) / (high - low)
+
+
+def _spectrum(lines: np.ndarray, rough: np.ndarray | None, noise: float) -> Spectrum:
+    power = _power(lines)
+    waves = 2 * np.pi * np.arange(len(power)) / lines.shape[1]
+    floor = np.full_like(power, noise**2)
+    if rough is not None:
+        floor = np.maximum(_smoothed(_power(rough), 2), 1e-3 * noise**2)
+    ratio = _smoothed(power, len(lines)) / floor
+    # The last wavenumber up to which the signal is, on the whole, above the noise.
+    last = int(np.cumsum(np.r_[0, np.clip(np.log(ratio[1:] / 2 + 1e-300), -0.5, 3)]).argmax())
+    signal = np.maximum(power - floor, 0)[: last + 1] * waves[: last + 1] ** 2
+    typical = np.sqrt((signal * waves[: last + 1] ** 2).sum() / signal.sum()) if signal.any() else 0
+    return Spectrum(2 * np.pi * (last + 0.5) / lines.shape[1], float(typical), floor / floor.sum())

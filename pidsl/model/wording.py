@@ -1,0 +1,5 @@
+"""Phrases that notes and messages share."""
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
