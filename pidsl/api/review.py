@@ -15,7 +15,8 @@ from pidsl.symbolic.nullspace import solve
 
 def check(model: Model, data: Any = None) -> Shown:
     """How each unit and column is read. Raises one PidslError that holds every mistake."""
-    record, readings = model.record, []
+    record = model.record
+    readings: list[Any] = []
     problems: list[Problem] = []
 
     def attempt(step: Any, *arguments: Any) -> None:

@@ -21,8 +21,8 @@ MATH = {  # the characters that only mathematics can set
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030a\u030c\u0327", "`'^~=.\"rvc"))
 _LETTERS = {"ß": r"{\ss}", "ø": r"{\o}", "Ø": r"{\O}", "æ": r"{\ae}", "–": "--", "’": "'"}
 
-_SYMBOLS = {*GREEK, *_PAIRS[1::2], *"varphi varrho prime ast star circ parallel".split()}
-_SYMBOLS |= {"langle", "rangle", "dagger", "min", "max", ",", ";", "!"}
+_OTHERS = "varphi varrho prime ast star circ parallel langle rangle dagger min max , ; !"
+_SYMBOLS = {*GREEK, *_PAIRS[1::2], *_OTHERS.split()}
 _FONTS = "mathrm mathbf mathit mathcal mathsf mathbb boldsymbol text"
 _MARKS = "dot ddot hat bar tilde vec overline widehat widetilde sqrt"
 _ARGUMENTS = {**dict.fromkeys(f"{_FONTS} {_MARKS}".split(), 1), "frac": 2}
@@ -34,7 +34,7 @@ def _character(character: str) -> str:
         return _LETTERS[character]
     if " " <= character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return " " if character.isspace() else f"[U+{ord(character):04X}]"

@@ -182,9 +182,11 @@ class Notation(ABC):
     def _power(self, base: Node, exponent: Node) -> Piece:
         negative, size = signed(exponent)
         raised = self(exponent)
-        if size.op == "number" and self._number(size.value).level in (PRODUCT, FRACTION):
-            ratio = self.sign("/").join(self.digits(str(n)) for n in size.value.as_integer_ratio())
-            raised = self.sign("−") * negative + ratio
+        if isinstance(size.value, Fraction) and 1 < size.value.denominator < 100:
+            above, below = size.value.as_integer_ratio()
+            if above == 1 or below < 5 or 1000 % below:  # t^(3/2), but Re^0.8
+                ratio = self.digits(str(above)) + self.sign("/") + self.digits(str(below))
+                raised = self.sign("−") * negative + ratio
         if base.op in WORDS and base.op != "trace" and exponent in map(number, range(2, 10)):
             return self._applied(self.script(self.word(WORDS[base.op]), raised), base.args[0])
         return Piece(self.script(self.within(base, ATOM), raised), POWER)

@@ -1,0 +1,153 @@
+"""A starting model from what a data file holds. What the file leaves open becomes a comment."""
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pidsl.api.files import Place, write
+from pidsl.api.model import parse
+from pidsl.api.review import check
+from pidsl.data.describe import survey
+from pidsl.data.records import Entry
+from pidsl.data.store import ROW
+from pidsl.model import limits
+from pidsl.model.dimension import Dimension
+from pidsl.model.errors import PidslError
+from pidsl.model.units import Unit, declared_unit
+from pidsl.symbolic.group import unused
+
+SPEED = Dimension.of(m=1, s=-1)
+RUN_NAMES = ("run", "runs", "case", "trial", "experiment", "member")
+AS_RUNS = "# For an equation in time, declare `time` and `field` in place of `param`, and discover"
+
+
+def init(data: Place, output: Place | None = None, sheet: str | None = None) -> Path:
+    """Write the model beside the data, or at `output`. No file is ever replaced."""
+    entries = [entry for entry in survey(Path(data), sheet) if _quoted(entry.name)]
+    stem = re.sub(r"[*?\[\]]", "", Path(data).stem).strip("_-") or "model"
+    path = Path(output) if output else Path(data).with_name(f"{stem}.pi")
+    if os.path.lexists(path):
+        raise PidslError(f"{path} exists already", hint="name another file with --output")
+    source = _quoted(Path(os.path.relpath(data, path.parent)).as_posix())
+    if not source or not any(entry.numeric for entry in entries):
+        raise PidslError(f"{data} holds no numbers" if source else f"a model cannot quote {data}")
+    text = _Draft(entries).text(f"data {source}" + (f" sheet {_quoted(sheet)}" if sheet else ""))
+    parse(text)
+    write(path, text, replace=False)
+    return path
+
+
+def _quoted(label: str) -> str:
+    """Nothing, for a label that the language cannot quote."""
+    quote = next((mark for mark in "\"'" if mark not in label and label.isprintable()), "")
+    return quote and quote + label + quote
+
+
+def _unit(entry: Entry) -> tuple[Unit, str]:
+    """The unit to declare, and what the user has to settle about it."""
+    if not entry.unit:
+        return declared_unit("1"), "the file gives no unit: write it here"
+    text = re.sub(r"(?i)\s+since\s.*", "", " ".join(entry.unit.split())).strip("[]")
+    try:
+        return declared_unit(text), ""
+    except PidslError as error:
+        cause = " ".join(error.problems[0].cause.split())
+    try:
+        declared_unit(text, "absolute")
+    except PidslError:
+        return declared_unit("1"), f"write the unit here: {cause}"
+    return declared_unit("K"), f"the file has {text}: add `absolute` or `difference`"
+
+
+def _is_time(entry: Entry) -> bool:
+    named = entry.name.lower() in ("t", "time", "tau") and _unit(entry)[0].dimension.dimensionless
+    return named or _unit(entry)[0].dimension == Dimension.of(s=1)
+
+
+class _Draft:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.by = next((e.name for e in entries if e.name.lower() in RUN_NAMES), None)
+        self.entries = [e for e in entries if e.numeric and e.name != self.by]
+        self.entries = self.entries[: limits.QUANTITIES - 10]
+        self.names: dict[str, str] = {}
+        for entry in sorted(self.entries, key=lambda entry: not entry.name.isidentifier()):
+            word = re.sub(r"[\W¹²³⁰⁴-⁹]+", "_", entry.name).strip("_")
+            word = word if re.match(r"[^\W\d]", word) else f"q{word}"
+            self.names[entry.name] = unused(word, self.names.values())
+        self.lines: list[tuple[str, str]] = []  # each with its remark
+        self.bindings: list[str] = []
+
+    def text(self, data: str) -> str:
+        is_table = all(entry.dims == ROW for entry in self.entries)
+        question, clauses = self._table() if is_table else self._grid()
+        column = max((len(line) for line, remark in self.lines if remark), default=0)
+        lines = [
+            f"{line:{column}}    # {remark}" if remark else line for line, remark in self.lines
+        ]
+        try:
+            check(parse("\n".join([*lines, question])))
+            ready = not any(remark for _, remark in self.lines)
+        except PidslError:
+            ready = False
+        data += clauses + f" with {', '.join(self.bindings)}" * bool(self.bindings)
+        asked = f"{question}    # or ask for another" if ready else f"# {question}"
+        hints = [AS_RUNS] if is_table and any(map(_is_time, self.entries)) else []
+        return "\n".join([*lines, data, asked, *hints, ""])
+
+    def _declare(self, role: str, *entries: Entry, traits: str = "") -> str:
+        """Several entries are the components of a vector."""
+        names = [self.names[entry.name] for entry in entries]
+        renamed = [(n, e.name) for n, e in zip(names, entries) if n != e.name]
+        self.bindings += [f"{name} = {_quoted(label)}" for name, label in renamed]
+        whole = unused("V", self.names.values()) if names[1:] else names[0]
+        parts = f" = ({', '.join(names)})" if names[1:] else ""
+        unit, remark = _unit(entries[0])
+        self.lines.append((f"{role} {whole}{parts} [{unit.text}]{traits}", remark))
+        return whole
+
+    def _table(self) -> tuple[str, str]:
+        names = [self._declare("param", entry) for entry in self.entries]
+        return f"collapse {names[-1] if names else 'y'}", ""
+
+    def _grid(self) -> tuple[str, str]:
+        sizes = lambda entry: sorted(n for n in entry.shape if n > 1)
+        largest = max(self.entries, key=lambda entry: math.prod(entry.shape))
+        lines = [e for e in self.entries if len(sizes(e)) == 1 and sizes(e)[0] in largest.shape]
+        axes = [e for e in lines if e.dims == (e.name,) or not any(e.dims) and sizes(largest)[1:]]
+        axes = axes or [entry for entry in lines if _is_time(entry)][:1]
+        if not axes and all(len(sizes(entry)) < 2 for entry in self.entries):
+            return self._table()
+        time = next(filter(_is_time, axes), None)
+        space = sorted((e for e in axes if e is not time), key=lambda entry: entry.name)
+        space = [e for e in space if _unit(e)[0].dimension == _unit(space[0])[0].dimension][:3]
+        across = [self._declare("space", entry) for entry in space]
+        if time:
+            self._declare("time", time)
+        spare = [d for d in largest.dims if d and d not in (entry.name for entry in axes)]
+        by = next((d for d in spare if d.lower() in RUN_NAMES), None)
+        if len(axes) + bool(by) < len(sizes(largest)):
+            self.lines.append(("", "an axis has no coordinate: declare it, and bind x = 0 step 1"))
+        elif not any(largest.dims) and len({*sizes(largest)}) < len(sizes(largest)):
+            self.lines.append(("", "two axes are equally long: give their order, as axes (x, t)"))
+        rest = [entry for entry in self.entries if entry not in (*space, time)]
+        fields = [e for e in rest if axes and sizes(e) == sizes(largest) and e not in axes]
+        names = self._fields(fields, across)
+        for entry in rest:
+            if not sizes(entry) or entry.dims == (by,) and by:
+                self._declare("param", entry)
+            elif entry not in fields:
+                self.lines.append(("", f"not declared: {entry.name}, of shape {entry.shape}"))
+        first, last = (names[0], names[-1]) if names else ("u", "u")
+        question = f"discover dt({first})" if time else f"discover {last}"
+        return question, f" by {_quoted(by)}" if by else ""
+
+    def _fields(self, fields: list[Entry], across: list[str]) -> list[str]:
+        """u, v and w are the velocity, if the file has one for each axis."""
+        parts = [e for key in "uvw"[: len(across)] for e in fields if e.name == key]
+        is_speed = all(not e.unit or _unit(e)[0].dimension == SPEED for e in parts)
+        if not across or len(parts) != len(across) or not is_speed:
+            return [self._declare("field", entry) for entry in fields]
+        whole = self._declare("field", *parts, traits="" if parts[1:] else f" along {across[0]}")
+        return [whole, *(self._declare("field", e) for e in fields if e not in parts)]

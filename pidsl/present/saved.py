@@ -1,0 +1,132 @@
+"""The JSON form of results: a summary for other programs, and the record that loads again."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from pidsl.model.dimension import spell_powers
+from pidsl.model.errors import PidslError
+from pidsl.model.expression import Node, written
+from pidsl.model.model import Model
+from pidsl.present.codec import decode, encode
+from pidsl.present.collapses import collapse_page, law_node, output_node
+from pidsl.present.latex import as_math
+from pidsl.present.laws import discovery_page, term_node
+from pidsl.present.text import Ascii, as_text
+from pidsl.results.collapse import CollapseRecord
+from pidsl.results.discovery import DiscoveryRecord
+from pidsl.results.estimate import Estimate
+from pidsl.symbolic.group import Group
+
+FORMAT, VERSION = "pidsl-results", 1
+KINDS = {"collapse": CollapseRecord, "discover": DiscoveryRecord}
+INDENTED_LEVELS = 4
+Record = CollapseRecord | DiscoveryRecord
+
+
+def as_json(records: Sequence[Record]) -> str:
+    """The records must be of one model."""
+    model = {"file": records[0].model.file, "text": records[0].model.text}
+    results = [_entry(record) for record in records]
+    return _dump({"format": FORMAT, "version": VERSION, "model": model, "results": results}) + "\n"
+
+
+def _dump(value: Any, level: int = 0) -> str:
+    """The outer levels are indented, and a column of numbers stays on one line."""
+    if level > INDENTED_LEVELS or not value or not isinstance(value, dict | list):
+        return json.dumps(value, allow_nan=False)
+    if isinstance(value, dict):
+        items, pair = [f"{json.dumps(k)}: {_dump(v, level + 1)}" for k, v in value.items()], "{}"
+    else:
+        items, pair = [_dump(item, level + 1) for item in value], "[]"
+    indent = "\n" + "  " * level
+    return f"{pair[0]}{indent}  " + f",{indent}  ".join(items) + indent + pair[1]
+
+
+def _entry(record: Record) -> Any:
+    if isinstance(record, CollapseRecord):
+        kind, page, summary = "collapse", collapse_page(record), _collapse(record)
+    else:
+        kind, page, summary = "discover", discovery_page(record), _discovery(record)
+    head = {"kind": kind, "found": record.found, "r2": record.r2, "notes": page.notes}
+    return encode(head | summary | {"latex": as_math(page), "record": record})
+
+
+def _groups(groups: Iterable[Group]) -> dict[str, str]:
+    return {group.name: str(group) for group in groups}
+
+
+def _collapse(record: CollapseRecord) -> dict[str, Any]:
+    spell = Ascii(record.model)
+    outputs = [
+        {
+            "target": response.target,
+            "output": spell(output_node(response)),
+            "law": None if response.formula is None else spell(law_node(record, response)),
+        }
+        for response in record.responses
+    ]
+    groups = _groups(record.input_groups)
+    return {"groups": groups, "outputs": outputs} if record.found else {"groups": {}, "outputs": []}
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    return {"value": estimate.value, "margin": estimate.margin}
+
+
+def _discovery(record: DiscoveryRecord) -> dict[str, Any]:
+    spell, law = Ascii(record.model), record.law
+    side: Callable[[Any], Node] = lambda polynomial: written(polynomial, record.model.axes)
+    terms = [
+        {"term": spell(term_node(law, term)), **_estimate(term.number)}
+        | {"round": term.number.round, "share": term.share}
+        for term in law.terms
+    ] if law else []  # fmt: skip
+    constants, first = law.constants if law else (), record.scalings[:1]
+    return {
+        "target": str(record.target),
+        "equations": [f"{side(a)} = {side(b)}" for a, b in law.sides()] if law else [],
+        "terms": terms,
+        "unknowns": {c.name: _estimate(c.estimate) | {"unit": c.unit.text} for c in constants},
+        "groups": _groups(group for scaling in first for group in scaling.groups),
+        "scales": {k: spell_powers(s.items()) for one in first for k, s in one.scales.items()},
+    }
+
+
+def from_json(content: bytes, file: str, build: Callable[[str, str], Model]) -> list[Record]:
+    """`build` makes a model from its text and its file's name."""
+    try:
+        saved = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise PidslError(f"{file} is not JSON: {error}") from None
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+        raise PidslError(f"{file} holds no pidsl results", hint="`pidsl run --json` writes them")
+    if saved.get("version") != VERSION:
+        cause = f"{file} has format version {saved.get('version')!r:.20}"
+        raise PidslError(f"{cause}, and this pidsl reads version {VERSION}")
+    try:
+        model = build(saved["model"]["text"], str(saved["model"]["file"]))
+        return [_tried(decode(KINDS[e["kind"]], e["record"], model)) for e in saved["results"]]
+    except Exception as error:  # a record can be inconsistent in any number of ways
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        raise PidslError(f"{file} is damaged: {cause}") from None
+
+
+def _tried(record: Record) -> Record:
+    """Use a record once, so that a damaged one fails while it is being loaded."""
+    if isinstance(record, DiscoveryRecord):
+        as_text(discovery_page(record))
+        for law in (*filter(None, [record.law]), *record.coupled):
+            law.sides()
+        return record
+    for response in record.responses:
+        # A formula becomes Python code in which the names of other symbols would stand.
+        names = {s.name for s in response.formula.free_symbols} if response.formula else set()
+        if not names <= {group.name for group in record.input_groups}:
+            raise ValueError("a formula holds something other than the groups")
+        rows = len(record.points[response.target])
+        if any(key not in record.model.owners for key in record.points):
+            raise ValueError("it holds values of a quantity that is not declared")
+        record.target_at(response, record.points, rows)
+    as_text(collapse_page(record))
+    return record
