@@ -53,7 +53,7 @@ def covariance(layout: Layout, a: Atom, b: Atom) -> float:
     total = survey.noise**2
     for windows, spectrum, m, n in zip(layout.windows, survey.spectra, a.orders, b.orders):
         if m or n:
-            waves = np.linspace(0, np.pi, len(spectrum.colour))
+            waves = spectrum.waves
             step = np.median(np.diff(windows.grid))
             left, right = (_response(order, windows.reach, waves) / step**order for order in (m, n))
             total *= float((left * right.conj()).real @ spectrum.colour)

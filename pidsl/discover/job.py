@@ -21,6 +21,7 @@ from pidsl.model.errors import located
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover
+from pidsl.model.wording import percent
 from pidsl.results.discovery import DiscoveryRecord, Law, Trace
 from pidsl.symbolic.library.terms import Generator, eliminated_fields, usable_givens
 from pidsl.symbolic.scaling import scalings
@@ -146,7 +147,7 @@ def _second_opinion(fit: Fit) -> tuple[list[str], list[str]]:
     details, only_powers = lacking(fit, wider)
     if not details:
         return [], []
-    before, after = (f"{100 * np.sqrt(f.levels[0]):.2g}%" for f in (fit, wider))
+    before, after = (percent(np.sqrt(f.levels[0])) for f in (fit, wider))
     note = f"A wider library fits far better, leaving {after} of the target instead of {before}. {' '.join(details[: remarks.NAMED])}"
     return ([], [note]) if only_powers and fit.unexplained < 0.1 else ([note], [])
 

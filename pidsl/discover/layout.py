@@ -9,13 +9,13 @@ import numpy as np
 from pidsl.data.records import Run
 from pidsl.discover.cleaning import clean
 from pidsl.discover.stencils import least_reach
-from pidsl.discover.survey import Survey, survey
-from pidsl.discover.windows import Windows
+from pidsl.discover.survey import Spectrum, Survey, survey
+from pidsl.discover.windows import POWER, Windows
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 
-NOISE_WIDTH = 7.0  # half-width times cutoff: the window then passes little beyond the signal
-SIGNAL_WIDTH = 3.0  # half-width times the signal's typical wavenumber, at the least
+NOISE_WIDTH = 6.0  # half-width times cutoff: the window then passes little beyond the signal
+FEWEST_ACROSS = 6  # half-widths along an axis, unless the noise asks for wider windows
 SMOOTHING = 7.0  # reach times cutoff: a smoothing polynomial then passes the whole signal
 MOST_REACH = 40
 MOST_WINDOWS = 12_000  # of all runs together; beyond it, windows stand farther apart
@@ -92,16 +92,30 @@ def _check_size(model: Model, run: Run, needed: list[int]) -> None:
 
 def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> tuple[int, int]:
     """The half-width of the windows, and the reach of the differences, in samples."""
-    spectra = [s.spectra[axis] for s in surveys.values() if s.spectra[axis].typical]
+    spectra = [s.spectra[axis] for s in surveys.values() if s.spectra[axis].signal.any()]
     widest = max(4, (size - 1) // 4, min(8, (size - 1) // 3))
     if not spectra:
         return widest, least_reach(order)
     mean = lambda values: float(np.exp(np.mean(np.log(values))))
-    cutoff, typical = mean([s.cutoff for s in spectra]), mean([s.typical for s in spectra])
-    finest = 8 + order
-    half = max(finest, NOISE_WIDTH / cutoff, min(SIGNAL_WIDTH / typical, size / 12))
+    cutoff, clearest = mean([s.cutoff for s in spectra]), mean([_clearest(s, order) for s in spectra])
+    half = max(8 + order, NOISE_WIDTH / cutoff, min(clearest, size / FEWEST_ACROSS))
     reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)
     return int(min(half, widest)), max(least_reach(order), int(reach))
+
+
+def _clearest(spectrum: Spectrum, order: int) -> float:
+    """The half-width at which windows learn most about derivatives up to this order.
+
+    A wider window lets through less of the noise, which a derivative draws from high
+    wavenumbers, but it also loses the signal there, and fewer of them fit.
+    """
+    halves = np.geomspace(4, 2 * len(spectrum.waves), 40)[:, None]
+    squares = spectrum.waves**2
+    usual = max(1, min(order, 1 + order / 2))  # a law seldom has the highest order on offer
+    gains = squares**usual * np.exp(-squares * halves**2 / (2 * POWER + 3))
+    noise = gains @ spectrum.colour + 1e-300
+    room = 1 - halves[:, 0] / len(spectrum.waves) / 1.3
+    return float(halves[(gains @ spectrum.signal / noise / halves[:, 0] * room).argmax(), 0])
 
 
 def _spread(run: Run, halves: list[int], reaches: list[int], budget: int) -> tuple[Windows, ...]:

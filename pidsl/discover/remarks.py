@@ -11,7 +11,7 @@ from pidsl.discover.identities import Identity
 from pidsl.discover.selection import TERM_PRICE
 from pidsl.model.expression import product
 from pidsl.model.quantity import Role
-from pidsl.model.wording import listed
+from pidsl.model.wording import listed, percent
 from pidsl.results.discovery import Law
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.echelon import Echelon
@@ -108,7 +108,7 @@ def unseen_notes(fit: Fit) -> Iterator[str]:
         if known and not _spans(fit.generator, fit.chosen, term):
             hidden.append(product([carrier_node(model, powers), term.form]))
     examples = f": {_forms(hidden)} would be too small to see" if hidden else ""
-    yield f"At this noise, a term below about {100 * limit:.1g}% of the target cannot be found{examples}."
+    yield f"At this noise, a term below about {percent(limit, 1)} of the target cannot be found{examples}."
 
 
 def constant_notes(law: Law, fit: Fit) -> Iterator[str]:

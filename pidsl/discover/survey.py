@@ -20,8 +20,9 @@ class Spectrum:
     """Along one axis. Wavenumbers are in radians a sample."""
 
     cutoff: float  # where the signal sinks into the noise
-    typical: float  # of the signal's gradient; 0 if there is no signal
-    colour: np.ndarray  # the noise's share of power at each wavenumber from 0 to pi
+    waves: np.ndarray
+    signal: np.ndarray  # its power at each of those, and 0 beyond the cutoff
+    colour: np.ndarray  # the noise's share of power at each
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +169,5 @@ def _spectrum(lines: np.ndarray, rough: np.ndarray | None, noise: float) -> Spec
     ratio = _smoothed(power, len(lines)) / floor
     # The last wavenumber up to which the signal is, on the whole, above the noise.
     last = int(np.cumsum(np.r_[0, np.clip(np.log(ratio[1:] / 2 + 1e-300), -0.5, 3)]).argmax())
-    signal = np.maximum(power - floor, 0)[: last + 1] * waves[: last + 1] ** 2
-    typical = np.sqrt((signal * waves[: last + 1] ** 2).sum() / signal.sum()) if signal.any() else 0
-    return Spectrum(2 * np.pi * (last + 0.5) / lines.shape[1], float(typical), floor / floor.sum())
+    signal = np.maximum(power - floor, 0) * (waves <= waves[last]) * (waves > 0)
+    return Spectrum(2 * np.pi * (last + 0.5) / lines.shape[1], waves, signal, floor / floor.sum())

@@ -3,3 +3,7 @@
 
 def listed(names: list[str]) -> str:
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def percent(share: float, digits: int = 2) -> str:
+    return f"{float(f'{100 * share:.{digits}g}'):g}%"
