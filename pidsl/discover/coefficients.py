@@ -82,7 +82,10 @@ class Parameters:
         signatures, first = np.unique(self.signatures(carriers), return_index=True)
         picks = np.sort(first[np.isfinite(signatures)])[:most]
         # Among many carriers one fits by luck, so a less simple one must fit clearly better.
-        costs = 1.3 * carriers.complexity[picks] - carriers.complexity[0] + fresh * FRESH_COST
+        # That is all the easier with few runs, since each gives a coefficient only one value.
+        luck = max(1.3, 16 / max(2, self.runs - 2))
+        simplest = carriers.complexity[0]
+        costs = luck * (carriers.complexity[picks] - simplest) + 0.3 * simplest + fresh * FRESH_COST
         return Block(
             members,
             carriers,

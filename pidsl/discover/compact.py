@@ -64,4 +64,8 @@ def _total_derivatives(generator: Generator, term: Term) -> Iterator[Node]:
                 for op, change in ((("div", 1), ("grad", -1)), (("lap", 0),))[moved - 1]:
                     if 0 <= (rank := direction.rank + change) <= 2:
                         inner_forms = contractions(factors, size, rank, is_axial(direction))
-                        yield from (call(op, inner) for inner in inner_forms if "eye" not in {n.op for n in inner.walk()})
+                        yield from (
+                            call(op, inner)
+                            for inner in inner_forms
+                            if "eye" not in {n.op for n in inner.walk()}
+                        )

@@ -80,6 +80,11 @@ class Dictionary:
     def __len__(self) -> int:
         return len(self.term)
 
+    @property
+    def varied(self) -> bool:
+        """Whether any term has a choice of carriers."""
+        return any(len(block.picks) > 1 for block in self.blocks)
+
     def multipliers(self, chosen: np.ndarray) -> np.ndarray:
         """What multiplies a term's rows in each run to give these columns: (runs, *chosen)."""
         return self._values[:, self._place[chosen]] / self.norm[chosen]

@@ -53,10 +53,11 @@ class Fit:
 
     @cached_property
     def levels(self) -> tuple[float, float]:
-        """The squared residual and its noise over the target's square, the runs counting alike."""
+        """The squared residual and its noise over the target's square, in the typical run."""
         target, residual, systematic = uncertainty.misfits(self.dictionary, self.best).T
         shares = np.array([residual, residual - systematic]) / np.maximum(target, 1e-300)
-        return float(shares[0].mean()), float(shares[1].mean())
+        total, noise = np.exp(np.log(np.maximum(shares, 1e-30)).mean(axis=1))
+        return float(total), float(noise)
 
     @property
     def unexplained(self) -> float:
@@ -147,7 +148,7 @@ def select(
         dictionary = Dictionary(rows, weights, parameters.blocks(terms, among, favoured), costs)
         selection = Selection(dictionary)
         best = selection.best
-        better = uncertainty.reweighted(dictionary, best)
+        better = uncertainty.reweighted(dictionary, selection.generous)
         change = np.concatenate(
             [np.log(new / old).ravel() for new, old in zip(better, weights)]
         ).std()

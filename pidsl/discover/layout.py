@@ -16,6 +16,8 @@ from pidsl.model.model import Model
 
 NOISE_WIDTH = 6.0  # half-width times cutoff: the window then passes little beyond the signal
 FEWEST_ACROSS = 6  # half-widths along an axis, unless the noise asks for wider windows
+FEWEST_IN_LINE = 16  # the same, where there is only one axis
+NOISY = 1e-2  # of a field's deviation
 SMOOTHING = 7.0  # reach times cutoff: a smoothing polynomial then passes the whole signal
 MOST_REACH = 40
 MOST_WINDOWS = 12_000  # of all runs together; beyond it, windows stand farther apart
@@ -97,8 +99,17 @@ def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> 
     if not spectra:
         return widest, least_reach(order)
     mean = lambda values: float(np.exp(np.mean(np.log(values))))
-    cutoff, clearest = mean([s.cutoff for s in spectra]), mean([_clearest(s, order) for s in spectra])
-    half = max(8 + order, NOISE_WIDTH / cutoff, min(clearest, size / FEWEST_ACROSS))
+    cutoff, clearest = (
+        mean([s.cutoff for s in spectra]),
+        mean([_clearest(s, order) for s in spectra]),
+    )
+    wished = min(clearest, size / FEWEST_ACROSS)
+    if len(next(iter(surveys.values())).spectra) == 1:
+        # One axis holds few windows, and a fast start may be all that it shows: spend its
+        # samples on width only as far as the noise asks.
+        noise = max(s.noise / s.deviation for s in surveys.values() if s.deviation)
+        wished = min(wished, size / FEWEST_IN_LINE) * min(1, noise / NOISY) ** (1 / 3)
+    half = max(min(8 + order, 4 + 2 * order), NOISE_WIDTH / cutoff, wished)
     reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)
     return int(min(half, widest)), max(least_reach(order), int(reach))
 

@@ -64,12 +64,20 @@ def rival_notes(fit: Fit) -> Iterator[str]:
             rival = (*rival, int(after.argmin()))
             if enough(after.min()):
                 others = [fit.terms[i] for i in dictionary.term[list(rival)]]
-                if not _spans(fit.generator, others, fit.terms[term]):
+                series = len(rival) > len(subset) and any(
+                    map(_has_function, [fit.terms[term], *others[-2:]])
+                )
+                if not series and not _spans(fit.generator, others, fit.terms[term]):
                     yield (
                         f"{fit.terms[term].form} is nearly collinear with {_forms(others[len(subset) - 1 :])} "
                         "in this data, which could take its place; more varied data would tell them apart."
                     )
                 break
+
+
+def _has_function(term: Term) -> bool:
+    """Such a term is always near its own Taylor series, which needs no remark."""
+    return any(atom.function for part in term.components for m in part.terms for atom, _ in m)
 
 
 def _spans(generator: Generator, terms: Sequence[Term], term: Term) -> bool:
@@ -82,7 +90,7 @@ def _spans(generator: Generator, terms: Sequence[Term], term: Term) -> bool:
 def unseen_notes(fit: Fit) -> Iterator[str]:
     """The absent terms that could have a coefficient of order one and still hide in the noise."""
     dictionary, best, model = fit.dictionary, fit.best, fit.generator.model
-    if fit.selection is None or best.residual < ALIKE**2:
+    if fit.selection is None or best.noise < ALIKE**2:
         return
     unit = fit.selection.evidence.loss
     limit = next(

@@ -62,7 +62,7 @@ def disagreement_notes(fit: Fit) -> Iterator[str]:
             f"{fit.dictionary.rows[i].layout.run.label} (by {misfit[i]:.0%})"
             for i in np.flatnonzero(odd)
         ]
-        yield f"The law of the other runs does not fit {listed(sorted(runs))}, which has little weight in it."
+        yield f"The law of the other runs does not fit {listed(sorted(runs))}, which got little weight."
 
 
 def carrier_notes(fit: Fit) -> Iterator[str]:
@@ -76,6 +76,7 @@ def carrier_notes(fit: Fit) -> Iterator[str]:
             dictionary.blocks[dictionary.block[c]].carriers.powers(dictionary.pick[c]),
         )
     )
+    pairs = []
     for place, column in enumerate(subset):
         after = fit.selection.pool.extensions([subset[:place] + subset[place + 1 :]])[1][0]
         own = np.flatnonzero((dictionary.term == dictionary.term[column]) & np.isfinite(after))
@@ -83,10 +84,9 @@ def carrier_notes(fit: Fit) -> Iterator[str]:
         tied = [c for c in own if c != column and loss(after[c]) - loss(fit.best.least) < 4]
         if tied:
             form = fit.terms[dictionary.term[column]].form
-            yield (
-                f"Before {form}, the runs cannot tell {spell(column)} from {listed([spell(c) for c in tied[:2]])}: "
-                "they span too narrow a range."
-            )
+            pairs.append(f"{spell(column)} from {spell(tied[0])} before {form}")
+    if pairs:
+        yield f"The runs span too narrow a range to tell {listed(pairs[:3])}."
 
 
 def critical_values(law: Law, fit: Fit) -> Iterator[Critical]:

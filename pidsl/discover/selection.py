@@ -90,13 +90,21 @@ class Selection:
         self.dictionary, self.pool = dictionary, Pool(dictionary)
         self.solutions = [solve(dictionary, ())]
         self._prices = [0.0]
+        most = int(min(MOST_TERMS, max(1, dictionary.independent / 3)))
+        self._consider(self._promising(most))
         self._choose()
-        for size in range(1, int(min(MOST_TERMS, max(1, dictionary.independent / 3))) + 1):
+        for size in range(1, most + 1):
             if self._enough(size) or not self.pool.grow(size):
                 break
             for smaller in (size - 1, size):
                 self._consider(self.pool.leaders(smaller, 2))
             self._choose()
+
+    def _promising(self, most: int) -> list[Subset]:
+        """Of the subsets that the pool starts with, the one after which little more is gained."""
+        found = self.pool.residuals
+        score = lambda size: np.log(min(found[size].values()) + PRECISION**2) + size
+        return self.pool.leaders(min((n for n in found if n <= most and found[n]), key=score), 1)
 
     def _consider(self, subsets: list[Subset]) -> None:
         for subset in subsets:
@@ -112,7 +120,13 @@ class Selection:
         room = self.evidence.loss(self.best.least) - self.evidence.loss(self.pool.floor)
         if self.pool.floor and room < TERM_PRICE * 2 * (beyond + 1):
             return beyond >= 1
-        return beyond >= PATIENCE * (2 if self.pool.floor else 1)
+        if beyond < PATIENCE:
+            return False
+        then, now = (min(self.pool.residuals[n].values()) for n in (size - 1 - PATIENCE, size - 1))
+        falling = (
+            now < then / 2 and self.evidence.loss(then) - self.evidence.loss(now) > 2 * TERM_PRICE
+        )
+        return not falling and beyond >= PATIENCE * (2 if self.pool.floor else 1)
 
     def inflated(self, residual: float, size: int) -> float:
         """What a residual would be on new windows."""
@@ -139,6 +153,13 @@ class Selection:
             for s, p in zip(self.solutions, self._prices)
         ]
         self.best, self.scores = self.solutions[int(np.argmin(fair))], scores
+
+    @property
+    def generous(self) -> Solution:
+        """The choice at a third of the price. Its residual shows the errors even if `best` lacks a term."""
+        return self.solutions[
+            int(np.argmin(np.array(self.scores) - np.array(self._prices) * 2 / 3))
+        ]
 
     def by_size(self) -> list[Solution]:
         ranked = sorted(zip(self.scores, range(len(self.scores))), reverse=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pidsl.discover.dictionary import Dictionary, Subset
+from pidsl.discover.seeds import seeds
 
 BEAM = 3  # by residual, and as many again by residual and complexity together
 COMPLEXITY = 1 / 40  # of the residual's logarithm, for each unit of cost
@@ -23,7 +24,12 @@ class Pool:
         self.residuals[0][()] = float(dictionary.target @ dictionary.target)
         self._extended: set[Subset] = set()
         self._costs: dict[Subset, float] = {(): 0.0}
+        # With a carrier for nearly every run, a coefficient could match anything.
+        self.longest_sum = 1 + sum(len(dictionary.rows) >= runs for runs in (3, 10, 25))
         self.floor = self._eliminate_backwards()
+        for seed in seeds(dictionary, COMPLEXITY) if dictionary.varied else ():
+            if np.bincount(dictionary.term[list(seed)], minlength=1).max() <= self.longest_sum:
+                self._explore([seed])
 
     def leaders(self, size: int, count: int = BEAM) -> list[Subset]:
         known = self.residuals[size]
@@ -80,6 +86,9 @@ class Pool:
             left = np.maximum(own[part, None] - products[:, 0] / np.maximum(novelty, COLLINEAR), 0)
             left += TINY + 1e-15 * own[part, None] / np.maximum(novelty, COLLINEAR)  # round-off
             after[part] = np.where((novelty > COLLINEAR) & dictionary.usable, left, np.inf)
+        for row, terms in zip(after, dictionary.term[chosen] if dictionary.varied else ()):
+            full = np.flatnonzero(np.bincount(terms, minlength=1) >= self.longest_sum)
+            row[np.isin(dictionary.term, full) if len(full) else []] = np.inf
         return own, after
 
     def _eliminate_backwards(self) -> float:
@@ -89,7 +98,9 @@ class Pool:
         """
         dictionary = self.dictionary
         usable = np.flatnonzero(dictionary.usable)
-        if not 0 < len(usable) <= min(BACKWARD_COLUMNS, dictionary.independent / 2):
+        if dictionary.varied or not 0 < len(usable) <= min(
+            BACKWARD_COLUMNS, dictionary.independent / 2
+        ):
             return 0.0
         usable = usable[np.argsort(dictionary.cost[usable], kind="stable")]
         columns = dictionary.columns(usable[None])[0]

@@ -30,8 +30,18 @@ def with_denominator(fit: Fit) -> tuple[Fit, str | None]:
                 STAGES[:1],
             )
             if trial.lead_over(best) > HANDICAP and trial.unexplained < best.unexplained / 2:
-                best, denominator = trial, field
+                best, denominator = (
+                    (trial, field) if _divides(trial, field) else (best, denominator)
+                )
     return best, denominator
+
+
+def _divides(fit: Fit, field: str) -> bool:
+    """Whether the field stays in a denominator. If it cancels, it has only weighted the windows."""
+    bare = fit.generator.model.atom(field)
+    return any(
+        bare not in dict(m) for term in fit.chosen for part in term.components for m in part.terms
+    )
 
 
 def _times(generator: Generator, field: str) -> Discover:

@@ -62,33 +62,33 @@ class Windows:
         rows do, and so give an independent sample of the noise in every integral.
         """
         if (order, twin) not in self._made:
-            self._made[order, twin] = self._twin(order) if twin else self._band(order)
+            uneven = self._uneven_twin if twin else self._uneven
+            self._made[order, twin] = (
+                self._even(order, twin) if self.even or not self.half else uneven(order)
+            )
         return self._made[order, twin]
 
-    def _band(self, order: int) -> Band:
-        width = 2 * self.half + 1
+    def _even(self, order: int, twin: bool) -> Band:
         if not self.half:
-            return Band(self.starts, np.full((len(self), 1), float(order == 0)))
-        if self.even:
-            radius = self.half * (self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
-            row = _shape(width, order) / radius**order
-            return Band(self.starts, np.broadcast_to(row, (len(self), width)))
-        low, high = self.grid[self.starts], self.grid[self.starts + width - 1]
-        fine = np.linspace(low, high, 2 * width + 1, axis=1)
-        values = _shape(fine.shape[1], order) / ((high - low)[:, None] / 2) ** order
+            return Band(self.starts, np.full((len(self), 1), float(order == 0 and not twin)))
+        radius = self.half * (self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
+        row = _shape(2 * self.half + 1, order, twin) / radius**order
+        return Band(self.starts, row * (-1.0) ** (twin * self.starts[:, None]))
+
+    def _uneven(self, order: int) -> Band:
+        """Interpolate to a finer, even grid in each window, and integrate there."""
+        low, high = self.grid[self.starts], self.grid[self.starts + 2 * self.half]
+        fine = np.linspace(low, high, 4 * self.half + 1, axis=1)
+        values = _shape(fine.shape[1], order, False) / ((high - low)[:, None] / 2) ** order
         pieces = interpolation(self.grid, fine.ravel())
         weights = pieces.weights.reshape(*fine.shape, -1) * values[:, :, None]
         return _gathered(self.starts, pieces.columns.reshape(weights.shape), weights)
 
-    def _twin(self, order: int) -> Band:
-        band = self.band(order)
-        signed = band.weights * (-1.0) ** band.columns
-        if self.even or not self.half:
-            return Band(band.starts, signed * bool(self.half))
-        # On uneven steps alternation alone lets the signal through, so cancel that first.
-        rough = roughness(self.grid, 4)
+    def _uneven_twin(self, order: int) -> Band:
+        """On uneven steps alternation alone lets the signal through, so cancel that first."""
+        band, rough = self.band(order), roughness(self.grid, 4)
         firsts = np.clip(band.columns - 2, 0, len(rough) - 1)
-        weights = rough[firsts] * signed[:, :, None]
+        weights = rough[firsts] * (band.weights * (-1.0) ** band.columns)[:, :, None]
         twin = _gathered(band.starts, firsts[:, :, None] + np.arange(5), weights)
         sizes = [np.linalg.norm(b.weights, axis=1, keepdims=True) for b in (band, twin)]
         return Band(twin.starts, twin.weights * sizes[0] / sizes[1])
@@ -104,20 +104,17 @@ def _gathered(anchors: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> 
 
 
 @cache
-def _shape(points: int, order: int) -> np.ndarray:
+def _shape(points: int, order: int, twin: bool) -> np.ndarray:
     """Quadrature weights on [-1, 1] that give the windowed mean of a derivative."""
     s = np.linspace(-1, 1, points)
     bump = (1 - s**2) ** POWER
-    row = (
-        (-1) ** order
-        * _derivative(order, POWER)(s)
-        * (1 - s**2) ** max(POWER - order, 0)
-        / bump.sum()
-    )
+    row = (-1) ** order * _derivative(order, POWER)(s) * (1 - s**2) ** max(POWER - order, 0)
+    row *= (-1.0) ** (twin * np.arange(points)) / bump.sum()
     # Make the rule exact for low powers, or a field's large mean would leak into its derivatives.
-    powers = np.vander(s, min(order + 3, points - 2), increasing=True)
-    exact = [
-        Polynomial.basis(n).deriv(order)(s) @ bump / bump.sum() for n in range(powers.shape[1])
-    ]
+    count = min(order + 4, points - 4)
+    powers = np.vander(s, count, increasing=True)
+    exact = np.array([Polynomial.basis(n).deriv(order)(s) @ bump for n in range(count)]) * (
+        not twin
+    )
     room = powers * np.sqrt(bump)[:, None]
-    return row + room @ np.linalg.solve(powers.T @ room, exact - row @ powers)
+    return row + room @ np.linalg.solve(powers.T @ room, exact / bump.sum() - row @ powers)
