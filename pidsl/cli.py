@@ -106,7 +106,7 @@ def _answer(args: argparse.Namespace) -> tuple[str, int]:
     model = pidsl.load(args.file)
     outputs = [path for path in (args.latex, args.report) if path is not None]
     files.check_outputs(outputs, model.record, args.data or ())
-    if args.latex:
+    if outputs:
         model.latex()  # refuses a declaration's own LaTeX before the work, not after it
     answers, components = _ask(model, args), bool(args.components)
     texts = [answer.text(components, ascii=not _has_unicode()) for answer in answers]

@@ -15,8 +15,8 @@ MATH = {  # the characters that only mathematics can set
     **{glyph: f"\\{word} " for glyph, word in zip(_PAIRS[::2], _PAIRS[1::2])},
     **{character: f"\\{character}" for character in "#$%&_{}"},
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο<>|−", "ABEZHIKMNOPTXo<>|-")),
-    **{"^": r"\hat{\ }", '"': "''", "°": r"{}^{\circ}", "𝐈": r"\mathbf{I}"},
-    **{raised: f"{{}}^{{{n}}}" for n, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{"^": r"\hat{\ }", '"': "''", "°": r"{{}^{\circ}}", "𝐈": r"\mathbf{I}"},
+    **{raised: "{{}^" + f"{n}}}" for n, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030a\u030c\u0327", "`'^~=.\"rvc"))
 _LETTERS = {"ß": r"{\ss}", "ø": r"{\o}", "Ø": r"{\O}", "æ": r"{\ae}", "–": "--", "’": "'"}
@@ -67,6 +67,11 @@ def in_math(text: str, font: str = "") -> str:
     return "".join(parts).replace(r"}\text{", "") if font == "text" else "".join(parts)
 
 
+def grouped(latex: str) -> str:
+    """TeX drops the braces around a lone accented letter, unless an empty atom stands by it."""
+    return "{{}" + latex + "}"
+
+
 def own_symbol(quantity: Quantity) -> str:
     """A declaration's `latex`, rewritten from its parse, so that only known mathematics passes."""
     text = (quantity.latex or "").strip().strip("$")
@@ -109,12 +114,12 @@ def _item(tokens: list[str], bare: bool = False) -> str:
         if not tokens:
             raise ValueError("its braces do not match")
         tokens.pop()
-        return inside if bare else f"{{{inside}}}"
+        return inside if bare else grouped(inside)
     if command in _ARGUMENTS:
         font = r"\mathrm" if command == "text" else token
         return font + "".join(f"{{{_item(tokens, True)}}}" for _ in range(_ARGUMENTS[command]))
-    if command in _SYMBOLS:
-        return token + " "
+    if command and command in _SYMBOLS:
+        return token + (" " if command.isalpha() else "{}")
     if len(token) == 1 and token not in "\\#$%&^_}~'":
         return token if token in "*-[]!" else in_math(token)
     raise ValueError(f"{token} is not allowed there")

@@ -4,13 +4,14 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from pidsl.present.escapes import MATH, in_math, in_text, own_symbol
+from pidsl.present.escapes import MATH, grouped, in_math, in_text, own_symbol
 from pidsl.present.names import Name, typeset
 from pidsl.present.page import Cell, Equation, Page, Table, filled
 from pidsl.present.printer import FRACTION, POWER, Notation, Piece
 from pidsl.present.symbolic import symbol_table
 
-LINE_POINTS = 400  # by `width`, which errs on the wide side; the document's line has 455
+LINE_POINTS = 380  # by `width`, which errs on the wide side; the document's line has 455
+WIDTHS = {" ": 0, ",": 2, "(": 4.5, ")": 4.5, "+": 12, "-": 12, "=": 13}
 LINES_TOGETHER = 16  # a page can break only between such runs of an equation's lines
 ROWS_TOGETHER = 24
 PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -53,7 +54,7 @@ class Latex(Notation):
 
     def script(self, base: str, script: str, mark: str = "^") -> str:
         taken = (mark in base or "'" in base) and not base.endswith((")", "|"))
-        return (f"{{{base}}}" if taken else base.strip()) + f"{mark}{{{script}}}"
+        return (grouped(base) if taken else base.strip()) + f"{mark}{{{script}}}"
 
     def over(self, above: Piece, below: Piece) -> Piece:
         return Piece(rf"\frac{{{above.text}}}{{{below.text}}}", FRACTION)
@@ -69,9 +70,10 @@ def tidy(latex: str) -> str:
 
 def width(latex: str) -> float:
     """In points, roughly. Fractions and scripts are counted as if they stood on the line."""
-    unseen = r"\\(math..|boldsymbol|text|ensuremath|allowbreak|left|right|frac|,)|[{}^_ ]"
-    glyphs = re.sub(r"\\[A-Za-z]+", "x", re.sub(unseen, "", latex))
-    return sum(12 if c in "+-=" else 8.5 if c.isupper() else 5.5 for c in glyphs)
+    unseen = r"\\(math..|boldsymbol|text|ensuremath|allowbreak|left|right|frac)|[{}^_ ]"
+    spaced = re.sub(r"\\(cdot|o?times|pm|sim|qquad)|:", "+", latex)
+    glyphs = re.sub(r"\\(?:[A-Za-z]+|(,))", lambda m: m[1] or "x", re.sub(unseen, " ", spaced))
+    return sum(WIDTHS.get(glyph, 9 if glyph.isupper() else 6) for glyph in glyphs)
 
 
 def _rows(equations: Sequence[Equation], notation: Latex) -> list[tuple[str, str]]:
@@ -123,7 +125,7 @@ def _displays(equations: Sequence[Equation], notation: Latex) -> Iterator[str]:
 
 
 def _tabulars(table: Table, notation: Latex) -> Iterator[str]:
-    header, *rows = ([_cell(c, notation) for c in row] for row in (table.header, *table.rows))
+    header, *rows = ([_cell(c, notation) for c in row] for row in table.lines())
     line = lambda cells: "{}" + " & ".join(cells) + r" \\"
     for start in range(0, len(rows), ROWS_TOGETHER):
         lines = [r"\begin{center}\renewcommand{\arraystretch}{1.35}"]

@@ -1,8 +1,9 @@
 """The page of a `discover` result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from itertools import groupby
 
 from pidsl.model.expression import Node, call, name, number, power, product, total, written
 from pidsl.model.polynomial import ONE, Polynomial
@@ -33,12 +34,15 @@ def quality(r2: float) -> tuple[Cell, ...]:
     ), f" = {explained(r2)} on data that the fit did not use"
 
 
-def _coefficient(estimate: Estimate, times: Fraction | int = 1) -> Node:
-    if estimate.round is not None:
-        return number(estimate.round * times)
-    estimate = estimate.scaled(float(times))
-    size = Node("fitted", value=Estimate(abs(estimate.value), estimate.margin))
-    return call("neg", size) if estimate.value < 0 else size
+def _coefficient(*parts: tuple[Estimate, Fraction | int]) -> Node:
+    """A sum of multiples of fitted numbers: round, if they all are."""
+    rounds = [e.round * times for e, times in parts if e.round is not None]
+    if len(rounds) == len(parts) and (whole := sum(rounds, Fraction())):
+        return number(whole)
+    value = sum(e.value * times for e, times in parts)
+    margin = sum(e.margin * abs(float(times)) for e, times in parts)
+    size = Node("fitted", value=Estimate(abs(value), margin))
+    return call("neg", size) if value < 0 else size
 
 
 def _carrier(law: Law, term: LawTerm) -> list[Node]:
@@ -50,9 +54,17 @@ def _carrier(law: Law, term: LawTerm) -> list[Node]:
     return list(node.args) if node.op == "ratio" else [node]
 
 
+def _as_gradient(node: Node) -> Node:
+    """div(p*eye()) is grad(p)."""
+    args = tuple(map(_as_gradient, node.args))
+    if node.op == "div" and call("eye") in (factors := factors_of(args[0])):
+        return call("grad", product(factor for factor in factors if factor.op != "eye"))
+    return Node(node.op, args, node.value)
+
+
 def term_node(law: Law, term: LawTerm) -> Node:
     """A term without its number. The law's denominator cancels where it can."""
-    factors = factors_of(term.form)
+    factors = factors_of(_as_gradient(term.form))
     if law.denominator:
         field = name(law.denominator)
         powers = {power(field, p): p for p in range(1, 13)}
@@ -68,21 +80,23 @@ def term_node(law: Law, term: LawTerm) -> Node:
 
 def law_equations(law: Law, components: bool = False) -> list[Equation]:
     if not components and all(node.op != "," for t in law.terms for node in t.form.walk()):
-        terms = (product([_coefficient(t.number), term_node(law, t)]) for t in law.terms)
+        terms = (product([_coefficient((t.number, 1)), term_node(law, t)]) for t in law.terms)
         return [Equation(law.target.node, total(terms))]
-    axes = law.model.axes
+    left = lambda slot: written(law.target.components[slot], law.model.axes)
+    return [Equation(left(slot), _component(law, slot)) for slot in law.slots]
+
+
+def _component(law: Law, slot: int) -> Node:
+    """Like terms are gathered, as sympy gathers them. Their margins add."""
     below = Polynomial.of(law.model.atom(law.denominator), -1) if law.denominator else ONE
-    equations = []
-    for slot in law.slots:
-        parts = [
-            product(
-                [_coefficient(t.number, c), *_carrier(law, t), written(Polynomial({m: 1}), axes)]
+    like: dict[Node, list[tuple[Estimate, Fraction]]] = {}
+    for term in law.terms:
+        for monomial, times in (term.components[slot] * below).key:
+            node = product(
+                [*_carrier(law, term), written(Polynomial({monomial: 1}), law.model.axes)]
             )
-            for t in law.terms
-            for m, c in (t.components[slot] * below).key
-        ]
-        equations.append(Equation(written(law.target.components[slot], axes), total(parts)))
-    return equations
+            like.setdefault(node, []).append((term.number, times))
+    return total(product([_coefficient(*parts), node]) for node, parts in like.items())
 
 
 def _term_table(law: Law) -> Table:
@@ -103,25 +117,27 @@ def _as_fitted(law: Law) -> Callable[[Node], Node]:
             return Node(node.op, tuple(map(shown, node.args)), node.value)
         for estimate, times in known:
             if math.isclose(abs(estimate.value * times), node.value):
-                return signed(_coefficient(estimate, times))[1]
+                return signed(_coefficient((estimate, times)))[1]
         return number(significant(node.value))
 
     return shown
 
 
-def _critical(critical: Critical) -> list[Block]:
-    group, value = powers_node(critical.powers), measured(critical.value)
-    left = name(critical.name) if critical.name else group
-    blocks: list[Block] = [("The coefficient of ", critical.term, " changes sign at")]
-    blocks.append(Equation(left, value, label="critical value"))
-    return blocks + [Equation(left, group, main=False)] * bool(critical.name)
+def _critical(criticals: Sequence[Critical]) -> Iterator[Block]:
+    for term, alike in groupby(criticals, lambda critical: critical.term):
+        yield "The coefficient of ", term, " changes sign at"
+        for critical in alike:
+            left, right = powers_node(critical.powers), measured(critical.value)
+            if critical.name:
+                left, right = name(critical.name), Node("relation", (left, right), "=")
+            yield Equation(left, right, label="critical value")
 
 
 def _over_runs(record: DiscoveryRecord, law: Law) -> list[Block]:
     if not record.scalings:
         return []
     first, *others = record.scalings
-    blocks = ["Without dimensions:", *scaling_blocks(law.model, first, True, _as_fitted(law), True)]
+    blocks = ["In every run:", *scaling_blocks(law.model, first, True, _as_fitted(law))]
     if others:
         listed = lambda equations: call(
             "list", *(Node("relation", (e.left, e.right), e.relation) for e in equations)
@@ -150,6 +166,6 @@ def discovery_page(record: DiscoveryRecord, components: bool = False) -> Page:
     runs = f"; {counted(record.runs, 'run')}" * (record.runs > 1)
     blocks.append((*quality(record.r2), f"; residual {percent(law.error)}{runs}."))
     blocks += _over_runs(record, law)
-    blocks += [block for critical in record.critical for block in _critical(critical)]
+    blocks += _critical(record.critical)
     notes = (*record.notes, *(record.scalings[0].notes if record.scalings else ()))
     return Page(record.model, title, blocks, tuple(dict.fromkeys(notes)))

@@ -54,6 +54,8 @@ def explained(r2: float) -> str:
 
 
 def percent(share: float) -> str:
+    if share < 1e-6:
+        return "<0.0001%"
     return f"{significant(100 * share, 3 if share >= 1 else 2):g}%"
 
 

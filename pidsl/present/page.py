@@ -11,13 +11,10 @@ Cell = str | Node  # words, or mathematics
 
 @dataclass(frozen=True)
 class Equation:
-    """A `main` equation is part of the answer, which `latex()` and notebooks show alone."""
-
     left: Node
     right: Node
     relation: str = "="
     label: str = ""
-    main: bool = True
     listed: bool = False  # each term of the right side has a line to itself
 
 
@@ -25,6 +22,11 @@ class Equation:
 class Table:
     header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
+
+    def lines(self) -> list[tuple[Cell, ...]]:
+        """The header and the rows, without the columns that are empty."""
+        columns = zip(self.header, *self.rows)
+        return list(zip(*(column for column in columns if any(column[1:]) or not self.rows)))
 
 
 Block = Equation | Table | str | tuple[Cell, ...]  # the last two are paragraphs
@@ -39,7 +41,8 @@ class Page:
 
     @property
     def answer(self) -> list[Equation]:
-        return [block for block in self.blocks if isinstance(block, Equation) and block.main]
+        """What `latex()` and notebooks show."""
+        return [block for block in self.blocks if isinstance(block, Equation)]
 
     def sections(self) -> list[list[Equation] | Table | tuple[Cell, ...]]:
         """The blocks and then the notes, with neighbouring equations together."""

@@ -25,6 +25,7 @@ from pidsl.results.simulation import System
 PANEL_INCHES = 4.6, 3.7
 LOG_RATIO = 100  # positive values that span more than this get a logarithmic axis
 MOST_CURVES = 60
+LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 BLUE, ORANGE = "#2a6099", "#d9730d"
 
 
@@ -34,9 +35,15 @@ def figures(record: CollapseRecord | DiscoveryRecord) -> list[Figure]:
     return list(_discovery(record))
 
 
+class _Inline(Latex):
+    """A stacked fraction is hard to read in a label, above all in one that is turned."""
+
+    over = Text.over  # type: ignore[assignment]
+
+
 def _math(model: Model, node: Node) -> str:
     """Matplotlib sets most of LaTeX's mathematics; the rest is shown as in a terminal."""
-    latex = "$" + tidy(Latex(model)(node)).replace(r"\frac", r"\dfrac") + "$"
+    latex = f"${tidy(_Inline(model)(node))}$"
     try:
         MathTextParser("path").parse(latex)
     except ValueError:
@@ -77,10 +84,11 @@ def _scatter(axes: Any, x: tuple[Any, str], y: tuple[Any, str], shade: Any = Non
         levels = np.unique(np.quantile(values[np.isfinite(values)], [0, 0.5, 1], method="nearest"))
         for level in levels:
             axes.plot([], [], "o", markersize=4, color=dots.to_rgba(level), label=f"{level:.3g}")
-        axes.legend(title=label, fontsize="small", frameon=False)
+        axes.legend(title=label, **LEGEND)
     scales = ["log" if _wide(values) else "linear" for values, _ in (x, y)]
     axes.set(xlabel=x[1], ylabel=y[1], xscale=scales[0], yscale=scales[1])
-    axes.locator_params("x", nbins=5) if scales[0] == "linear" else None
+    if scales[0] == "linear":
+        axes.locator_params("x", nbins=5)
 
 
 def _parity(measured: np.ndarray, fitted: np.ndarray, label: str) -> Figure:
@@ -166,10 +174,14 @@ def _errors(record: DiscoveryRecord) -> Figure:
     axes.semilogy(*points(record.sizes), "o-", color=BLUE, label="best law of each size")
     if record.law:
         ring = {"markersize": 13, "fillstyle": "none", "markeredgewidth": 1.5}
-        axes.plot(*points([record.law]), "o", color=ORANGE, label="chosen", **ring)
+        # The law may be printed in fewer terms than the search counted: ∇·(ρV) holds two.
+        error, count = record.law.error, len(record.law.terms)
+        chosen = min(record.sizes, key=lambda law: abs(law.error - error))
+        label = "chosen" + f", written as {count}" * (count != len(chosen.terms))
+        axes.plot(*points([chosen]), "o", color=ORANGE, label=label, **ring)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="number of terms", ylabel="residual over target (rms)")
-    axes.legend(frameon=False, fontsize="small")
+    axes.legend(**LEGEND)
     return figure
 
 
@@ -182,7 +194,7 @@ def _shares(law: Law) -> Figure:
     axes.bar_label(bars, list(map(percent, shares)), padding=3, fontsize="small")
     axes.set(xlabel="term over target (rms)", ylabel="term", xmargin=0.2)
     axes.set_xscale("log" if _wide(shares) else "linear")
-    axes.invert_yaxis()
+    axes.set_ylim(max(len(shares), 4) - 0.4, -0.6)
     return figure
 
 
@@ -195,7 +207,7 @@ def _simulated(laws: list[Law], trace: Trace) -> Iterator[Figure]:
     times, across = _quantity(model, model.axes[0], trace.times)
     own = {atom.name for part in laws[0].target.components for atom in part.atoms()}
     for key in sorted(own & simulated.keys()):
-        figure, [axes] = _panels(f"Simulated against measured: {trace.label}"[:60].rstrip(": "))
+        figure, [axes] = _panels("Simulated against measured")
         measured, up = _quantity(model, key, trace.fields[key])
         axes.plot(times, measured, ".", color=BLUE, markersize=3, label="measured", rasterized=True)
         room = axes.get_ylim()
@@ -203,5 +215,6 @@ def _simulated(laws: list[Law], trace: Trace) -> Iterator[Figure]:
         # A simulation that runs away must not flatten the measurements.
         axes.set_ylim(np.clip(axes.get_ylim(), room[0] - np.ptp(room), room[1] + np.ptp(room)))
         axes.set(xlabel=across, ylabel=up)
-        axes.legend(frameon=False, fontsize="small")
+        legend = axes.legend(title=trace.label[-40:], title_fontsize="small", **LEGEND)
+        legend.get_title().set_parse_math(False)
         yield figure

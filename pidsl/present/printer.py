@@ -228,10 +228,12 @@ class Notation(ABC):
         return Piece(nabla + (self(inner) if chained else self.operand(inner)), PREFIX)
 
     def _joined(self, op: str, left: Node, right: Node) -> Piece:
-        front = self.within(left, PREFIX if left.op == right.op == "grad" else FRACTION)
+        bare = left.op == "grad" and (op == "inner" or right.op == "grad")
+        front = self.within(left, PREFIX if bare else FRACTION)
         front += self.sign(JOINS[op])
         carried = right.args[0] if right.op == "grad" else right
-        if op == "dot" and right.op == "grad" and carried.op == "name" and self.rank(carried.value):
+        ranks = [self.rank(node.value) if node.op == "name" else 0 for node in (left, carried)]
+        if op == "dot" and right.op == "grad" and ranks[0] == 1 and ranks[1]:
             return Piece(self.fence(front + self.sign("∇")) + self(carried), PREFIX)
         loose = right.op in ("grad", "lap")
         return Piece(front + self.within(right, PREFIX if loose else FRACTION), PREFIX)
@@ -249,15 +251,19 @@ class Notation(ABC):
             return self._factors(above)
         derived = lambda nodes: any(n.op in DERIVATIVES for f in nodes for n in f.walk())
         fields = [f for f in above if apart and (derived([f]) or self.fields & set(f.names()))]
-        fitted = [f for f in above if f.op == "fitted" or self._is_ratio(f)]
+        fitted = [f for f in above if self._leads(f, bool(fields))]
         front = [f for f in above if f not in fields and f not in fitted]
         if derived(below) or not front and not derived(fields):
+            fitted = [f for f in above if self._leads(f, False)]
             front, fields = [f for f in above if f not in fitted], []
         fraction = self.over(self._factors(front), self._factors(below))
         return self._factors([*fitted, fraction, *fields])
 
-    def _is_ratio(self, node: Node) -> bool:
-        return node.op == "number" and self.piece(node).level in (PRODUCT, FRACTION)
+    def _leads(self, node: Node, always: bool) -> bool:
+        """Whether a factor is a number that stands in front of a fraction, not in it."""
+        if node.op != "number":
+            return node.op == "fitted"
+        return always or self.piece(node).level in (PRODUCT, FRACTION)
 
     def _factors(self, factors: Sequence[Any]) -> Piece:
         op = lambda f: "" if isinstance(f, Piece) else f.args[0].op if f.op == "^" else f.op

@@ -33,6 +33,7 @@ table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: a
 th, td { text-align: left; padding: 0.3rem 2rem 0.3rem 0; border-bottom: 1px solid #e1e6ec }
 img { max-width: 100%; margin-top: 1rem; vertical-align: top }
 </style>"""
+GAPS = {" ": 0.25, **dict.fromkeys("·×⊗:", 0.12)}  # beside a sign, in em
 
 
 class MathML(Notation):
@@ -46,7 +47,7 @@ class MathML(Notation):
         return self.script(text, f"<mi>{escape(subscript)}</mi>", "_") if subscript else text
 
     def sign(self, glyph: str) -> str:
-        left, right = (f"{0.25 * (end == ' ')}em" for end in (glyph[0], glyph[-1]))
+        left, right = (f"{GAPS.get(end, 0)}em" for end in (glyph[0], glyph[-1]))
         return f'<mo lspace="{left}" rspace="{right}">{glyph.strip()}</mo>'
 
     def word(self, text: str) -> str:
@@ -94,7 +95,7 @@ def _page(page: Page) -> Iterator[str]:
         if isinstance(section, list):
             yield f'<div class="equations">{"".join(_equation(e, notation) for e in section)}</div>'
         elif isinstance(section, Table):
-            rows = [row("th", section.header), *(row("td", cells) for cells in section.rows)]
+            rows = [row("td" if i else "th", cells) for i, cells in enumerate(section.lines())]
             yield f"<table>{''.join(f'<tr>{cells}</tr>' for cells in rows)}</table>"
         else:
             yield f"<p>{''.join(_cell(cell, notation) for cell in section)}</p>"

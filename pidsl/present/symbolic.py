@@ -49,11 +49,8 @@ def with_unit(value: Node, unit: Unit) -> Node:
     return value if unit.text in ("1", "-", "") else call("row", value, unit_node(unit))
 
 
-def group_equations(groups: Iterable[Group], main: bool = True) -> list[Equation]:
-    return [
-        Equation(name(g.name), powers_node(g.powers), label=g.title or "", main=main)
-        for g in groups
-    ]
+def group_equations(groups: Iterable[Group]) -> list[Equation]:
+    return [Equation(name(g.name), powers_node(g.powers), label=g.title or "") for g in groups]
 
 
 def sides(left: Expression, right: Expression, model: Model, split: bool) -> list[Equation]:
@@ -137,31 +134,32 @@ def basis_page(model: Model, basis: "Basis") -> Page:
 
 
 def scaling_blocks(
-    model: Model, scaling: "Scaling", components: bool, numbers: Callable[[Node], Node], main: bool
+    model: Model, scaling: "Scaling", components: bool, numbers: Callable[[Node], Node]
 ) -> list[Block]:
     """`numbers` may change how the numbers in each side are shown."""
     forms = scaling.forms
     if components or not forms:
         pairs = dict.fromkeys(scaling.equations)
         forms = tuple((written(a, model.axes), written(b, model.axes)) for a, b in pairs)
-    blocks: list[Block] = [Equation(numbers(a), numbers(b), main=main) for a, b in forms]
+    label = "" if scaling.forms else "dimensionless"  # of a law, which stands beside its own form
+    blocks: list[Block] = [Equation(numbers(a), numbers(b), label=label) for a, b in forms]
     if scaling.groups:
-        blocks += ["with the groups", *group_equations(scaling.groups, main)]
-    if scales := scale_equations(scaling, main):
+        blocks += ["with the groups", *group_equations(scaling.groups)]
+    if scales := scale_equations(scaling):
         blocks += ["where each variable is divided by its scale", *scales]
     return blocks
 
 
-def scale_equations(scaling: "Scaling", main: bool = False) -> list[Equation]:
+def scale_equations(scaling: "Scaling") -> list[Equation]:
     return [
-        Equation(name(key), powers_node(scale.items()), "∼", main=main)
+        Equation(name(key), powers_node(scale.items()), "∼")
         for key, scale in scaling.scales.items()
         if scale
     ]
 
 
 def scaling_page(model: Model, scaling: "Scaling", components: bool = False) -> Page:
-    blocks = scaling_blocks(model, scaling, components, lambda node: node, main=True)
+    blocks = scaling_blocks(model, scaling, components, lambda node: node)
     return Page(model, "Dimensionless form", blocks, scaling.notes)
 
 

@@ -118,7 +118,7 @@ def _equations(equations: Sequence[Equation], notation: Notation) -> Iterator[st
 
 
 def _table(table: Table, notation: Notation) -> Iterator[str]:
-    rows = [[_cell(cell, notation) for cell in row] for row in (table.header, *table.rows)]
+    rows = [[_cell(cell, notation) for cell in row] for row in table.lines()]
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         yield "  " + "   ".join(cell.ljust(width) for cell, width in zip(row, widths))
