@@ -20,6 +20,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from pidsl.model.components import Expander
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, number
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
@@ -203,12 +204,8 @@ class Notation(ABC):
         orders: Counter[str] = Counter()
         while (node := self._on_a_line(node)).op in ("dt", "diff"):
             axis = node.args[1].value if node.args[1:] else self.model.time or ""
-            if node.args[2:] and node.args[2].op != "number":
-                from pidsl.model.components import Expander
-
-                orders[axis] += int(Expander(self.model)(node.args[2]).item().value)
-            else:
-                orders[axis] += int(node.args[2].value) if node.args[2:] else 1
+            times = Expander(self.model)(node.args[2]).item().value if node.args[2:] else 1
+            orders[axis] += int(times)
             node = node.args[0]
         d = self.sign("∂") if len(self.model.axes) > 1 else self.word("d")
         raised = lambda text, n: text if n == 1 else self.script(text, self.digits(str(n)))

@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from pidsl.model.expression import Node, name, spell
+from pidsl.model.expression import Node, name, product, spell
 from pidsl.present.names import lettered
 from pidsl.present.numbers import supported
 from pidsl.present.page import Cell, Equation, Page, Table, filled
@@ -76,7 +76,7 @@ class Ascii(Text):
                 return name(glue.join(map(self, node.args)))
         args = tuple(map(self._plain, node.args))
         plain = Node({"ratio": "*", "of": "f"}.get(node.op, node.op), args, node.value)
-        return Node("*", tuple(factors_of(plain))) if plain.op == "*" else plain
+        return product(factors_of(plain)) if plain.op == "*" else plain
 
 
 def as_text(page: Page, ascii: bool = False) -> str:
