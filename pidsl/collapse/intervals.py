@@ -57,9 +57,10 @@ def _onto_spans(
     space: Space, answers: Sequence[Answer], shapes: Sequence[Shape], exact: np.ndarray
 ) -> np.ndarray:
     """Each exact group, moved the shortest way into the fitted span."""
-    raws = [answer.raw for answer in answers if answer.raw is not None]
-    if len(raws) == 1 and len(raws[0]) == len(exact):
-        return raws[0]
+    if len(answers) == 1 and (raw := answers[0].raw) is not None:
+        # Not through the whitened span, which would hide how far a soft constraint let them stray.
+        rows = np.vstack([exact[: -len(raw)], raw, space.steady_groups])  # the known come first
+        return exact @ np.linalg.pinv(rows) @ rows
     parts = [np.hstack([s.span, space.whiten(a.plain).T]) for a, s in zip(answers, shapes)]
     columns = np.hstack(parts)
     frame = np.linalg.svd(columns, full_matrices=False)[0][:, : len(exact)]

@@ -107,5 +107,10 @@ def _by_other_method(question: Question, task: Collapse) -> Answer:
         for power in ((0, 1) if problem.positive else (1,))
     )
     free = min((assess(problem, shape) for shape in shapes), key=lambda fit: fit.loss)
-    fit, groups = snap_span(space, free, question.groups, question.known)
+    # On clean data the loss jumps with where the basis falls. Exact groups need only match the
+    # worst of the spans that these methods cannot tell apart, and not a lucky one.
+    nudges = np.random.default_rng(0).normal(scale=1e-3, size=(6, *span.shape))
+    near = (assess(problem, replace(free.shape, span=orthonormal(span + n))) for n in nudges)
+    bar = replace(free, left_out=max(free, *near, key=lambda fit: fit.loss).left_out)
+    fit, groups = snap_span(space, bar, question.groups, question.known)
     return Answer(scaling, groups, groups[:0], refine(fit, 3), free, scaling, raw)

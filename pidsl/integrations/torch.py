@@ -1,0 +1,5 @@
+"""The layer that `method = buckinet` trains, to put in front of any network."""
+
+from pidsl.collapse.layer import BuckiLayer
+
+__all__ = ["BuckiLayer"]
