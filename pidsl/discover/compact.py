@@ -1,12 +1,13 @@
 """Gather the terms of a law into conservative forms, such as div(rho*outer(V, V))."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pidsl.discover.fit import Fit, select
-from pidsl.model.expression import Node, call, name, number, product
+from pidsl.model.expression import Node, call, name, number, power, product
 from pidsl.symbolic.echelon import Echelon, as_vector
 from pidsl.symbolic.library.contractions import contractions
 from pidsl.symbolic.library.factors import is_axial
@@ -30,7 +31,7 @@ def compacted(fit: Fit) -> Fit:
                 sums.setdefault(
                     components, (replace(term, form=form, components=components), recipe)
                 )
-    if not sums:
+    if not sums or fit.selection is None:
         return fit
     mixture = np.zeros((len(fit.terms) + 1, len(chosen) + len(sums) + 1))
     mixture[[*chosen, -1], [*range(len(chosen)), -1]] = 1
@@ -54,7 +55,8 @@ def _total_derivatives(generator: Generator, term: Term) -> Iterator[Node]:
             factors, moved = term.directions + bare, order - inside
             if size == 1 and not direction.rank and not any(f.rank for f in factors):
                 x = name(model.space[0])
-                inner = product(call("diff", f.node, x) if f.space else f.node for f in factors)
+                nodes = Counter(call("diff", f.node, x) if f.space else f.node for f in factors)
+                inner = product(power(node, times) for node, times in nodes.items())
                 yield call("diff", inner, x, *[number(2)] * (moved - 1))
             elif (
                 generator.symmetry == "rotation"

@@ -16,7 +16,6 @@ from pidsl.discover.selection import Evidence, Selection, Solution, price, solve
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
-from pidsl.model.tasks import Expression
 from pidsl.symbolic.library.terms import Generator, Term
 
 STAGES = (150, 600, 2400)  # a large library is tried in stages, its lightest terms first
@@ -32,6 +31,7 @@ class Study:
     layouts: Sequence[Layout]
     parameters: Parameters
     identities: tuple[Polynomial, ...] = ()
+    notes: tuple[str, ...] = ()  # on how the data was read and mended
 
     def under(self, model: Model) -> "Study":
         return replace(self, parameters=Parameters(model, self.layouts))
@@ -75,15 +75,9 @@ class Fit:
         return others - own
 
 
-def distinct_components(target: Expression) -> list[int]:
-    parts = target.components
-    return [i for i, part in enumerate(parts) if part not in parts[:i] or not part]
-
-
 def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[Rows]:
     target = generator.task.target
-    slots = distinct_components(target)
-    columns = [[each.components[i] for i in slots] for each in (*terms, target)]
+    columns = [[each.components[i] for i in target.slots] for each in (*terms, target)]
     rows = project(
         generator.model, study.layouts, columns, (*generator.residuals, *study.identities)
     )

@@ -20,7 +20,7 @@ from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.library.terms import Generator
 
 EXACT = 1e-3  # of the size of its parts
-NEAR = 0.05
+NEAR = 0.02
 VISIBLE = 0.3  # an identity can be seen only if the noise is below this share of its parts
 
 

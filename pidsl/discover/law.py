@@ -81,22 +81,17 @@ def assemble(
             estimate,
             abs(float(values[i])),
         )
-    place = lambda i: (
-        _highest_derivative(terms[i]),
-        -len(terms[i].fields) * (_highest_derivative(terms[i]) > 0),
-        terms[i].weight,
-        str(terms[i].form),
-        i,
-    )
-    written = tuple(found[i] for i in sorted(order, key=place))
+    written = tuple(found[i] for i in sorted(order, key=lambda i: _place(terms[i])))
     constants.sort(key=lambda constant: constant.name)
     return Law(
         model, target, written, tuple(constants), float(np.sqrt(solution.residual)), denominator
     )
 
 
-def _highest_derivative(term: Term) -> int:
-    return max((sum(a.orders) for part in term.components for a in part.atoms()), default=0)
+def _place(term: Term) -> tuple[int, int, int, str]:
+    """As textbooks write them: sources, then transport with its nonlinear part first, then diffusion."""
+    highest = max((sum(a.orders) for part in term.components for a in part.atoms()), default=0)
+    return highest, -len(term.fields) * (highest > 0), term.weight, str(term.form)
 
 
 def _student(freedom: float) -> float:
@@ -150,7 +145,6 @@ def _choose(
     Of unknowns with one unit, a term takes the one that is named after its field or is still free.
     """
     model, chosen = fit.generator.model, dict[int, Reading]()
-    fresh = fresh_names({*declared_names(model), *earlier})
 
     def taken(i: int, reading: Reading) -> tuple[bool, bool, bool]:
         name = reading.unknown or ""
@@ -178,8 +172,10 @@ def _choose(
             and options[i][-1].unknown == ""
         ):
             reading = options[i][-1]
-        if reading.unknown == "":
-            name = next(fresh)
-            reading = replace(reading, powers={name: 1, **reading.powers}, unknown=name)
         chosen[i] = reading
+    fresh = fresh_names({*declared_names(model), *earlier})
+    for i in sorted(chosen, key=lambda i: _place(terms[i])):
+        if chosen[i].unknown == "":
+            name = next(fresh)
+            chosen[i] = replace(chosen[i], powers={name: 1, **chosen[i].powers}, unknown=name)
     return chosen

@@ -23,6 +23,7 @@ MOST_REACH = 40
 MOST_WINDOWS = 12_000  # of all runs together; beyond it, windows stand farther apart
 MOST_POINTS = 30_000  # likewise, for the pointwise method
 LEAST_WINDOWS = 8
+LEAST_IN_LINE = 24  # samples that hold so many windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,15 @@ class Layout:
     def pointwise(self) -> bool:
         return not any(windows.half for windows in self.windows)
 
+    def widened(self) -> "Layout":
+        halves = [
+            max(w.half, min(2 * w.half, _widest(len(w.grid), len(self.shape))))
+            for w in self.windows
+        ]
+        halves = [half * bool(w.half) for half, w in zip(halves, self.windows)]
+        reaches = [w.reach for w in self.windows]
+        return replace(self, windows=_spread(self.run, halves, reaches, self.budget))
+
     def narrowed(self) -> "Layout":
         """With smaller windows, which fit between gaps."""
         halves = [min(w.half, max(4, int(0.7 * w.half))) for w in self.windows]
@@ -58,20 +68,20 @@ def lay_out(
     model: Model, run: Run, orders: tuple[int, ...], pointwise: bool, runs: int, tally: Counter[str]
 ) -> Layout:
     """`orders` holds the highest derivative along each axis. One with none needs no window."""
-    needed = [least_samples(n) if n else 1 for n in orders]
-    _check_size(model, run, needed)
-    sizes = [len(grid) for grid in run.coordinates]
-    across = (
-        len(orders) - 1
-        if model.time and (orders[-1] or not model.space)
-        else int(np.argmax(sizes[: len(model.space)]))
-    )
-    needed[across] = max(needed[across], least_samples(0))
+    across = _independent_axis(model, run, orders)
+    needed = [least_samples(n) if n or a == across else 1 for a, n in enumerate(orders)]
+    if len(orders) == 1 and runs == 1:
+        needed = [LEAST_IN_LINE]
     _check_size(model, run, needed)
     surveys = survey(run, across)
-    if not pointwise and (cleaned := clean(run, surveys, across, tally)) is not run:
+    for _ in range(0 if pointwise else 3):  # many spikes inflate the noise, and so hide others
+        before = tally["spikes"]
+        if (cleaned := clean(run, surveys, across, tally)) is run:
+            break
         _check_size(model, cleaned, needed)
         run, surveys = cleaned, survey(cleaned, across)
+        if tally["spikes"] - before < 5e-3 * np.prod([len(grid) for grid in run.coordinates]):
+            break
     widths = [
         _widths(surveys, axis, len(grid), order)
         if (order or axis == across) and not pointwise
@@ -83,19 +93,34 @@ def lay_out(
     return Layout(run, surveys, across, _spread(run, halves, reaches, budget), budget)
 
 
+def _independent_axis(model: Model, run: Run, orders: tuple[int, ...]) -> int:
+    """Time, unless the law is steady: its frames may then be unrelated snapshots."""
+    if model.time and (orders[-1] or not model.space):
+        return len(orders) - 1
+    return int(np.argmax([len(grid) for grid in run.coordinates[: len(model.space)]]))
+
+
+def _widest(size: int, axes: int) -> int:
+    """The half-width that still leaves enough windows."""
+    if axes == 1:
+        return max(4, (size - 1) // 8)
+    return max(4, (size - 1) // 4, min(8, (size - 1) // 3))
+
+
 def _check_size(model: Model, run: Run, needed: list[int]) -> None:
     for axis, grid, least in zip(model.axes, run.coordinates, needed):
         if len(grid) < least:
             cause = (
                 f"{run.label} has {len(grid)} samples along {axis}, and at least {least} are needed"
             )
-            raise PidslError(cause, hint="a lower `order` needs fewer" * (least > least_samples(2)))
+            raise PidslError(cause, hint="a lower `order` needs fewer" * (axis in model.space))
 
 
 def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> tuple[int, int]:
     """The half-width of the windows, and the reach of the differences, in samples."""
     spectra = [s.spectra[axis] for s in surveys.values() if s.spectra[axis].signal.any()]
-    widest = max(4, (size - 1) // 4, min(8, (size - 1) // 3))
+    axes = len(next(iter(surveys.values())).spectra)
+    widest = _widest(size, axes)
     if not spectra:
         return widest, least_reach(order)
     mean = lambda values: float(np.exp(np.mean(np.log(values))))
@@ -104,10 +129,10 @@ def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> 
         mean([_clearest(s, order) for s in spectra]),
     )
     wished = min(clearest, size / FEWEST_ACROSS)
-    if len(next(iter(surveys.values())).spectra) == 1:
+    if axes == 1:
         # One axis holds few windows, and a fast start may be all that it shows: spend its
         # samples on width only as far as the noise asks.
-        noise = max(s.noise / s.deviation for s in surveys.values() if s.deviation)
+        noise = max(s.noise_share for s in surveys.values())
         wished = min(wished, size / FEWEST_IN_LINE) * min(1, noise / NOISY) ** (1 / 3)
     half = max(min(8 + order, 4 + 2 * order), NOISE_WIDTH / cutoff, wished)
     reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)

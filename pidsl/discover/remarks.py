@@ -6,10 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from pidsl.discover.dictionary import Subset
 from pidsl.discover.fit import STAGES, Fit
 from pidsl.discover.identities import Identity
-from pidsl.discover.selection import TERM_PRICE
-from pidsl.model.expression import product
+from pidsl.discover.selection import PRECISION, TERM_PRICE, Selection
+from pidsl.model.dimension import DIMENSIONLESS
+from pidsl.model.expression import Node, product
 from pidsl.model.quantity import Role
 from pidsl.model.wording import listed, percent
 from pidsl.results.discovery import Law
@@ -19,13 +21,32 @@ from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.library.terms import Generator, Term
 
 NAMED = 4  # terms in one note
-ALIKE = 1e-3  # relative residuals below this are all good fits
+RIVALS = 6
+QUIET = 1e-3  # a relative noise that hides nothing of interest
 ROUGH = 0.05
+NEARLY_ROUND = 2e-3
 
 
-def _forms(terms: Iterable[object]) -> str:
-    names = list(dict.fromkeys(str(getattr(term, "form", term)) for term in terms))
+def _listed(forms: Iterable[Node]) -> str:
+    names = list(dict.fromkeys(map(str, forms)))
     return listed(names[:NAMED] + [f"{len(names) - NAMED} more"] * (len(names) > NAMED))
+
+
+def law_notes(law: Law, fit: Fit, identities: Sequence[Identity]) -> Iterator[str]:
+    yield from _odd_numbers(law, fit)
+    if fit.unexplained > ROUGH:
+        yield (
+            f"The law leaves {percent(fit.unexplained)} of the target beyond the noise. The data "
+            "has systematic errors, or the law has a part that needs `functions`, `terms`, or a "
+            "higher `degree` or `order`."
+        )
+    if not fit.complete:
+        yield f"The library is large, and only its {len(fit.terms)} lightest terms were used."
+    if fit.selection:
+        generator, exact = fit.generator, [r for i in identities if i.exact for r in i.residuals]
+        informed = Generator(generator.model, generator.task, exact) if exact else generator
+        yield from _rivals(fit, fit.selection, informed)
+        yield from _unseen(fit, fit.selection)
 
 
 def identity_notes(generator: Generator, identities: Sequence[Identity]) -> Iterator[str]:
@@ -33,46 +54,49 @@ def identity_notes(generator: Generator, identities: Sequence[Identity]) -> Iter
     terms = list(islice(generator.terms(), STAGES[0])) if identities else []
     for identity in identities:
         reduced, span = Generator(generator.model, generator.task, identity.residuals), Echelon()
-        tied = [t for t in terms if not span.add(reduced.vector(t.components), t)]
-        how = (
-            "holds in the data"
-            if identity.exact
-            else f"nearly holds in the data (to {identity.error:.1%})"
-        )
-        effect = "cannot be told" if identity.exact else "can barely be told"
-        yield f"{identity} {how}" + (
-            f", so {_forms(tied)} {effect} from zero or from the other terms." if tied else "."
-        )
+        tied = _listed(t.form for t in terms if not span.add(reduced.vector(t.components), t))
+        how = "holds in the data"
+        effect = "cannot be told"
+        if not identity.exact:
+            how, effect = f"nearly holds (to {percent(identity.error)})", "can barely be told"
+        consequence = f", so {tied} {effect} from zero or from sums of other terms" * bool(tied)
+        yield f"{identity} {how}{consequence}."
 
 
-def rival_notes(fit: Fit) -> Iterator[str]:
+def _rivals(fit: Fit, selection: Selection, informed: Generator) -> Iterator[str]:
     """Name the terms that one or two others could replace, as under a single travelling wave."""
-    if fit.selection is None:
-        return
-    dictionary, pool, evidence = fit.dictionary, fit.selection.pool, fit.selection.evidence
-    subset = fit.best.subset
-    enough = lambda residual: (
-        residual < ALIKE**2 * min(1, 1e4 * fit.best.least / ALIKE**2)
-        or evidence.loss(residual) - evidence.loss(fit.best.least) < TERM_PRICE
-    )
-    for place, column in enumerate(subset):
-        rival, term = subset[:place] + subset[place + 1 :], dictionary.term[column]
-        for _ in range(2):
-            after = np.where(dictionary.term == term, np.inf, pool.extensions([rival])[1][0])
-            if not np.isfinite(after.min()):
-                break
-            rival = (*rival, int(after.argmin()))
-            if enough(after.min()):
-                others = [fit.terms[i] for i in dictionary.term[list(rival)]]
-                series = len(rival) > len(subset) and any(
-                    map(_has_function, [fit.terms[term], *others[-2:]])
+    subset, loss = fit.best.subset, selection.evidence.loss
+    for place, term in enumerate(fit.chosen):
+        rest = subset[:place] + subset[place + 1 :]
+        for residual, added in _replacements(fit, selection, rest, subset[place]):
+            if (
+                residual > (30 * PRECISION) ** 2
+                and loss(residual) - loss(fit.best.least) > TERM_PRICE
+            ):
+                continue
+            others = [fit.terms[i] for i in fit.dictionary.term[[*rest, *added]]]
+            series = len(added) > 1 and any(map(_has_function, [term, *others[-2:]]))
+            if not series and not _spans(informed, others, term):
+                yield (
+                    f"{term.form} is nearly collinear with "
+                    f"{_listed(t.form for t in others[len(rest) :])} in this data, which could "
+                    "take its place. More varied data would tell them apart."
                 )
-                if not series and not _spans(fit.generator, others, fit.terms[term]):
-                    yield (
-                        f"{fit.terms[term].form} is nearly collinear with {_forms(others[len(subset) - 1 :])} "
-                        "in this data, which could take its place; more varied data would tell them apart."
-                    )
-                break
+            break
+
+
+def _replacements(
+    fit: Fit, selection: Selection, rest: Subset, column: int
+) -> Iterator[tuple[float, Subset]]:
+    """The best single column of another term to add to `rest`, then the best pair."""
+    same = fit.dictionary.term == fit.dictionary.term[column]
+    after = np.where(same, np.inf, selection.pool.extensions([rest])[1][0])
+    firsts = [int(c) for c in np.argsort(after, kind="stable")[:RIVALS] if after[c] < np.inf]
+    if firsts:
+        yield after[firsts[0]], (firsts[0],)
+        pairs = np.where(same, np.inf, selection.pool.extensions([(*rest, c) for c in firsts])[1])
+        first, second = np.unravel_index(pairs.argmin(), pairs.shape)
+        yield pairs[first, second], (firsts[first], int(second))
 
 
 def _has_function(term: Term) -> bool:
@@ -87,79 +111,64 @@ def _spans(generator: Generator, terms: Sequence[Term], term: Term) -> bool:
     return span.express(generator.vector(term.components)) is not None
 
 
-def unseen_notes(fit: Fit) -> Iterator[str]:
+def _unseen(fit: Fit, selection: Selection) -> Iterator[str]:
     """The absent terms that could have a coefficient of order one and still hide in the noise."""
     dictionary, best, model = fit.dictionary, fit.best, fit.generator.model
-    if fit.selection is None or best.noise < ALIKE**2:
+    if best.noise < QUIET**2:
         return
-    unit = fit.selection.evidence.loss
-    limit = next(
-        s
-        for s in np.geomspace(1e-4, 1, 41)
-        if s == 1 or unit(best.least + s * s) - unit(best.least) > 3 * TERM_PRICE
+    gain = lambda share: (
+        selection.evidence.loss(best.least + share**2) - selection.evidence.loss(best.least)
     )
-    hidden = []
-    for column in np.flatnonzero(
+    limit = next((s for s in np.geomspace(1e-4, 1, 41) if gain(s) > 3 * TERM_PRICE), 1.0)
+    small = (
         dictionary.usable
         & (dictionary.pick == 0)
         & (dictionary.norm < 3 * limit * dictionary.scale)
-    ):
+    )
+    unknowns, hidden = {q.name for q in model.having(Role.UNKNOWN)}, []
+    for column in np.flatnonzero(small)[: 4 * NAMED]:
         term, block = (
             fit.terms[dictionary.term[column]],
             dictionary.blocks[dictionary.block[column]],
         )
         powers = block.carriers.powers(0)
-        known = not block.fresh and all(
-            model.quantities[n].role != Role.UNKNOWN
-            for n in [*powers, *(f.name for f in term.directions)]
-        )
-        if known and not _spans(fit.generator, fit.chosen, term):
+        free = block.fresh or unknowns & {*powers, *(factor.name for factor in term.directions)}
+        heavier = term.weight > max(chosen.weight for chosen in fit.chosen)
+        if not free and not heavier and not _spans(fit.generator, fit.chosen, term):
             hidden.append(product([carrier_node(model, powers), term.form]))
-    examples = f": {_forms(hidden)} would be too small to see" if hidden else ""
-    yield f"At this noise, a term below about {percent(limit, 1)} of the target cannot be found{examples}."
+    examples = f": {_listed(hidden)} would be too small to see" if hidden else ""
+    yield f"At this noise, no term below about {percent(limit, 1)} of the target can be found{examples}."
 
 
-def constant_notes(law: Law, fit: Fit) -> Iterator[str]:
+def _odd_numbers(law: Law, fit: Fit) -> Iterator[str]:
     """Constants that never varied can make up any coefficient, so an odd number is a warning."""
-    model, parameters = law.model, fit.study.parameters
     for term in law.terms:
-        names = [name for name, _ in term.carrier]
-        if not names or any(n in law.unknowns or n in parameters.varied for n in names):
+        carrier, value = dict(term.carrier), term.number.value
+        if not carrier or carrier.keys() & {*law.unknowns, *fit.study.parameters.varied}:
             continue
-        wide = Estimate(term.number.value, max(term.number.margin, 2e-3 * abs(term.number.value)))
-        dimension = next(t.missing for t in fit.chosen if t.form == term.form)
-        if (
-            wide.round is None
-            and wide.margin < 0.1 * abs(wide.value)
-            and not dimension.dimensionless
-        ):
-            carrier = carrier_node(model, dict(term.carrier))
+        dimension = DIMENSIONLESS
+        for name, power in carrier.items():
+            dimension = dimension * law.model.quantities[name].dimension ** power
+        loose = Estimate(value, max(1.5 * term.number.margin, NEARLY_ROUND * abs(value)))
+        if loose.round is None and loose.margin < 0.15 * abs(value) and not dimension.dimensionless:
+            node = carrier_node(law.model, carrier)
             yield (
-                f"The number {term.number.value:.3g} before {product([carrier, term.form])} is not round, and "
-                f"{carrier} never varied: it may stand for a constant in [{dimension}] that is not declared."
+                f"The number {value:.3g} before {product([node, term.form])} is not round, and "
+                f"{node} never varied: it may stand for an undeclared constant in [{dimension}]."
             )
 
 
-def quality_notes(fit: Fit) -> Iterator[str]:
-    if fit.unexplained > ROUGH:
-        yield (
-            f"The law leaves {fit.unexplained:.0%} of the target beyond the noise: the data has systematic "
-            "errors, or the law a part that needs `functions`, `terms`, or a higher `degree` or `order`."
-        )
-    if not fit.complete:
-        yield f"Only the {len(fit.terms)} lightest terms of this large library were needed or tried."
+def cleaning_notes(tally: Counter[str]) -> Iterator[str]:
+    sentences = {
+        "frames": "{} empty frame(s) were dropped.",
+        "spikes": "{} value(s) stood far from their neighbours, and were interpolated.",
+        "gaps": "{} missing value(s) in short gaps were interpolated.",
+        "streamed": "Spikes and short gaps were interpolated as the data streamed, uncounted.",
+    }
+    return (sentence.format(tally[key]) for key, sentence in sentences.items() if tally[key])
 
 
-def data_notes(fit: Fit, tally: Counter[str]) -> Iterator[str]:
-    dropped = sum((~rows.kept).sum() for rows in fit.dictionary.rows)
-    total = sum(rows.kept.size for rows in fit.dictionary.rows)
-    if tally["frames"]:
-        yield f"{tally['frames']} empty frame(s) were dropped."
-    if tally["spikes"]:
-        yield f"{tally['spikes']} value(s) stood far from their neighbours, and were interpolated."
-    if tally["gaps"]:
-        yield f"{tally['gaps']} missing value(s) in short gaps were interpolated."
-    if tally["streamed"]:
-        yield "Spikes and short gaps were interpolated as the data streamed, and were not counted."
-    if dropped:
-        yield f"{dropped} of {total} windows touch a gap, and were dropped."
+def gap_notes(fit: Fit) -> Iterator[str]:
+    kept = np.concatenate([rows.kept.ravel() for rows in fit.dictionary.rows])
+    if not kept.all():
+        yield f"{(~kept).sum()} of {len(kept)} windows touch a gap, and were dropped."

@@ -48,7 +48,12 @@ def steady_notes(parameters: Parameters) -> Iterator[str]:
         )
 
 
-def disagreement_notes(fit: Fit) -> Iterator[str]:
+def run_notes(fit: Fit) -> Iterator[str]:
+    yield from _disagreements(fit)
+    yield from _tied_carriers(fit)
+
+
+def _disagreements(fit: Fit) -> Iterator[str]:
     if len(fit.dictionary.rows) < 3:
         return
     target, residual, systematic = uncertainty.misfits(fit.dictionary, fit.best).T
@@ -65,7 +70,7 @@ def disagreement_notes(fit: Fit) -> Iterator[str]:
         yield f"The law of the other runs does not fit {listed(sorted(runs))}, which got little weight."
 
 
-def carrier_notes(fit: Fit) -> Iterator[str]:
+def _tied_carriers(fit: Fit) -> Iterator[str]:
     """The coefficients for which another product of the parameters fits about as well."""
     if fit.selection is None or not fit.study.parameters.varied:
         return

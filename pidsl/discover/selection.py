@@ -14,6 +14,7 @@ from pidsl.discover.dictionary import Dictionary, Subset
 from pidsl.discover.subsets import Pool
 
 SYSTEMATIC_SAMPLES = 12  # what a systematic residual is worth, in independent samples
+GROSS_MISFIT = 120.0  # the evidence against a fit that explains nothing, beyond the above
 TERM_PRICE = 5.0  # on the scale of a chi-square, beyond what the best of many gains by luck
 PRECISION = 3e-7  # relative residuals below this are not told apart
 SMALL_SHARE = 3e-3
@@ -46,7 +47,11 @@ class Evidence:
         """Differences of this are on the scale of a chi-square."""
         weight = 1 / (1 / self.samples + 1 / SYSTEMATIC_SAMPLES)
         excess, unit = residual - self.noise, self.noise / self.samples + PRECISION**2 / weight
-        return float(weight * np.log1p(excess / weight / unit) if excess > 0 else excess / unit)
+        if excess <= 0:
+            return float(excess / unit)
+        # Errors of a few percent are common, but one near the target's size means missing terms.
+        gross = GROSS_MISFIT * np.sqrt(residual) * excess / residual / (1 + 50 / self.samples)
+        return float(weight * np.log1p(excess / weight / unit) + gross)
 
 
 def solve(dictionary: Dictionary, subset: Subset) -> Solution:

@@ -36,6 +36,10 @@ class Survey:
     white: bool  # whether that is true noise, which biases powers of the field
     spectra: tuple[Spectrum, ...]
 
+    @property
+    def noise_share(self) -> float:
+        return self.noise / self.deviation if self.deviation else 0.0
+
 
 Lines = list[np.ndarray]  # for each axis: (lines, points), or (lines, points, neighbours)
 
@@ -134,7 +138,9 @@ def _level(rough: np.ndarray) -> float:
     sizes = np.abs(rough[np.isfinite(rough)])
     if not sizes.size:
         return 0.0
-    return float(np.sqrt(np.mean(sizes[sizes <= 6 * np.median(sizes)] ** 2)))
+    low, middle = np.quantile(sizes, [0.2, 0.5])
+    limit = min(6 * middle, 20 * low) if low else 6 * middle  # each is 4 to 5 sigma of a Gaussian
+    return float(np.sqrt(np.mean(sizes[sizes <= limit] ** 2)))
 
 
 def _power(lines: np.ndarray) -> np.ndarray:

@@ -1,130 +1,158 @@
-"""When a library leaves more than noise, try the libraries that a user may have meant."""
+"""Fit the user's library and, where it leaves more than noise, those that they may have meant."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from pidsl.discover.fit import CLEAN, STAGES, Fit, fit_library
+import numpy as np
+
+from pidsl.discover.fit import CLEAN, STAGES, Fit, Study, fit_library
 from pidsl.discover.identities import positive_fields
 from pidsl.model import limits
 from pidsl.model.expression import name, product
 from pidsl.model.tasks import Discover, Expression, Powers
+from pidsl.model.wording import percent
 from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.library.carriers import CarrierFinder
 from pidsl.symbolic.library.factors import bare_field, held
 from pidsl.symbolic.library.terms import Generator, Term
 
 HANDICAP = 10.0  # for each declaration that a wider library overrules, as a chi-square
+BETTER = 0.6  # the most of a misfit that an alternative may leave
+ROUGH = 0.02  # a misfit worth trying wider windows on
+MEASURED = 0.05  # a misfit that the systematic errors of a measurement can leave
+FEWEST_WINDOWS = 20
+HIGHER_POWERS = "a wider range of `powers`"
 ANY_POWER = Powers(Fraction(-limits.POWERS), Fraction(limits.POWERS))
 
 
-def with_denominator(fit: Fit) -> tuple[Fit, str | None]:
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    fit: Fit
+    denominator: str | None = None
+    objection: str | None = None  # why the fit must not be offered as a law
+    notes: tuple[str, ...] = ()
+
+
+def best_attempt(generator: Generator, study: Study) -> Attempt:
+    attempt = _challenged(_with_denominator(fit_library(generator, study)))
+    if attempt.objection or (smoother := _with_wider_windows(attempt.fit)) is attempt.fit:
+        return attempt
+    return _challenged(Attempt(smoother, attempt.denominator))
+
+
+def _with_wider_windows(fit: Fit) -> Fit:
+    """Noise that is correlated in time looks like signal, but unlike a misfit it averages out."""
+    while fit.unexplained > ROUGH:
+        layouts = [rows.layout.widened() for rows in fit.dictionary.rows]
+        before = sum(rows.kept.size for rows in fit.dictionary.rows)
+        after = sum(np.prod(layout.shape) for layout in layouts)
+        if not FEWEST_WINDOWS <= after < before or not all(
+            r.kept.all() for r in fit.dictionary.rows
+        ):
+            break
+        trial = fit_library(fit.generator, replace(fit.study, layouts=layouts), [len(fit.terms)])
+        if trial.levels[0] > BETTER * fit.levels[0] or len(trial.chosen) < len(fit.chosen):
+            break
+        fit = trial
+    return fit
+
+
+def _with_denominator(fit: Fit) -> Attempt:
     """The fit of the target times a positive field, if that is decisively better."""
-    generator, best, denominator = fit.generator, fit, None
-    model, task = generator.model, generator.task
-    for field in positive_fields(model, fit.study.layouts):
-        if best.unexplained >= CLEAN and field != bare_field(model, task.target):
-            trial = fit_library(
-                Generator(model, _times(generator, field), fit.study.identities),
-                fit.study,
-                STAGES[:1],
-            )
-            if trial.lead_over(best) > HANDICAP and trial.unexplained < best.unexplained / 2:
-                best, denominator = (
-                    (trial, field) if _divides(trial, field) else (best, denominator)
-                )
-    return best, denominator
+    best, model, study = Attempt(fit), fit.generator.model, fit.study
+    for field in positive_fields(model, study.layouts):
+        if best.fit.unexplained < CLEAN or field == bare_field(model, fit.generator.task.target):
+            continue
+        generator = Generator(model, _times(fit.generator, field), study.identities)
+        trial = fit_library(generator, study, STAGES[:1])
+        if _beats(trial, best.fit) > HANDICAP and _divides(trial, field):
+            best = Attempt(trial, field)
+    return best
+
+
+def _beats(trial: Fit, fit: Fit) -> float:
+    return trial.lead_over(fit) if trial.unexplained < BETTER * fit.unexplained else -np.inf
 
 
 def _divides(fit: Fit, field: str) -> bool:
     """Whether the field stays in a denominator. If it cancels, it has only weighted the windows."""
-    bare = fit.generator.model.atom(field)
-    return any(
-        bare not in dict(m) for term in fit.chosen for part in term.components for m in part.terms
-    )
+    products = (m for term in fit.chosen for part in term.components for m in part.terms)
+    return any(fit.generator.model.atom(field) not in dict(factors) for factors in products)
 
 
 def _times(generator: Generator, field: str) -> Discover:
-    factor = generator.expand(name(field)).item()
+    factor, task = generator.expand(name(field)).item(), generator.task
     dimension = generator.model.quantities[field].dimension
 
     def times(given: Expression) -> Expression:
-        parts = tuple(factor * part for part in given.components)
-        return Expression(
-            product([name(field), given.node]), dimension * given.dimension, given.direction, parts
-        )
+        node, parts = product([name(field), given.node]), (factor * p for p in given.components)
+        return Expression(node, dimension * given.dimension, given.direction, tuple(parts))
 
-    return replace(
-        generator.task,
-        target=times(generator.task.target),
-        terms=tuple(map(times, generator.task.terms)),
-    )
+    return replace(task, target=times(task.target), terms=tuple(map(times, task.terms)))
 
 
-def better_library(fit: Fit) -> Fit | None:
-    """A fit with any constants or with less symmetry, if one is decisively better."""
-    best, lead = None, 0.0
-    for generator, overruled in _wider(fit.generator, fit.study.identities):
-        if (best or fit).unexplained >= CLEAN:
+def _challenged(attempt: Attempt) -> Attempt:
+    """With an objection, if any constants or less symmetry would fit decisively better."""
+    fit, best, lead = attempt.fit, attempt.fit, 0.0
+    for generator, overruled in _wider_libraries(fit):
+        if best.unexplained >= CLEAN:
             trial = fit_library(generator, fit.study.under(generator.model), STAGES[:1])
-            gain = trial.lead_over(fit) - HANDICAP * overruled
-            if gain > lead and trial.unexplained < 0.6 * fit.unexplained:
+            if (gain := _beats(trial, fit) - HANDICAP * overruled) > lead:
                 best, lead = trial, gain
-    return best
+    needs = dict(_needs(fit, best)) if best is not fit else {}
+    if not needs:
+        return attempt
+    before, after = (percent(np.sqrt(each.levels[0])) for each in (fit, best))
+    details = [f"{form} needs {' and '.join(lines)}" for form, lines in needs.items()]
+    note = (
+        f"A wider library fits far better, leaving {after} of the target instead of {before}. "
+        f"In it, {'; '.join(details[:4])}."
+    )
+    # Higher powers of the declared constants only refine a law that is already near.
+    refines = fit.unexplained < 0.1 and all(lines == [HIGHER_POWERS] for lines in needs.values())
+    # A lens or a sensor bends a law by a few percent, and extra terms can follow much of that.
+    bent = fit.unexplained < MEASURED and best.levels[0] > 0.1**2 * fit.levels[0]
+    if refines or (bent and not fit.generator.model.space):
+        return replace(attempt, notes=(note,))
+    return replace(attempt, objection=note)
 
 
-def _wider(generator: Generator, identities: tuple) -> Iterator[tuple[Generator, int]]:
-    model, task = generator.model, generator.task
-    looser = {"rotation": ["reflection"], "permutation": ["reflection"]}.get(generator.symmetry, [])
-    looser += ["none"] if model.space and generator.symmetry != "none" else []
-    choices = [(model, symmetry, 1) for symmetry in looser]
+def _wider_libraries(fit: Fit) -> Iterator[tuple[Generator, int]]:
+    """Each with the number of declarations that it overrules."""
+    model, task, symmetry = fit.generator.model, fit.generator.task, fit.generator.symmetry
+    looser = ["reflection"] * (symmetry in ("rotation", "permutation"))
+    looser += ["none"] * bool(model.space and symmetry != "none")
+    choices = [(model, level, 1) for level in looser]
     if not model.any_unknown:
         free = replace(model, any_unknown=True)
-        choices = [
-            (free, task.symmetry, 1),
-            *choices,
-            *((free, symmetry, 2) for symmetry in looser[-1:]),
-        ]
-    for wider, symmetry, overruled in choices:
-        yield Generator(wider, replace(task, symmetry=symmetry), identities), overruled
+        choices = [(free, task.symmetry, 1), *choices, *((free, level, 2) for level in looser[-1:])]
+    for wider, level, overruled in choices:
+        yield Generator(wider, replace(task, symmetry=level), fit.study.identities), overruled
 
 
-def lacking(fit: Fit, wider: Fit) -> tuple[list[str], bool]:
-    """Sentences on what the wider fit has, and whether that is only higher powers of constants."""
-    generator, model = fit.generator, fit.generator.model
-    span, finder = Echelon(), CarrierFinder(model, ANY_POWER)
+def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[str, list[str]]]:
+    """The terms of the wider fit that the model lacks, and the lines that would admit each."""
+    generator, dictionary, span = fit.generator, wider.dictionary, Echelon()
     for term in fit.terms:
         span.add(generator.vector(term.components), term)
-    notes, only_powers = [], True
-    fresh = {
-        wider.dictionary.term[i]
-        for i in wider.best.subset
-        if wider.dictionary.blocks[wider.dictionary.block[i]].fresh
-    }
     symmetry = wider.generator.task.symmetry
-    for index in dict.fromkeys(wider.dictionary.term[list(wider.best.subset)]):
-        term, lines = wider.terms[index], []
-        if index in fresh and not model.any_unknown:
-            reachable = not len(term.carriers) and len(
-                finder.find(_fields_lack(generator, term), held(term.directions))
-            )
-            only_powers &= bool(reachable)
-            lines.append(
-                "a wider range of `powers`" if reachable else f"`unknown c [{term.missing}]`"
-            )
-        if (
-            symmetry != generator.task.symmetry
-            and span.express(generator.vector(term.components)) is None
-        ):
+    for column, term in zip(wider.best.subset, wider.chosen):
+        lines = []
+        if dictionary.blocks[dictionary.block[column]].fresh and not generator.model.any_unknown:
+            lines.append(_admission(generator, term))
+        absent = span.express(generator.vector(term.components)) is None
+        if absent and symmetry != generator.task.symmetry:
             lines.append(f"`symmetry = {symmetry}`")
-            only_powers = False
         if lines:
-            notes.append(f"It has the term {term.form}, which needs {' and '.join(lines)}.")
-    return notes, only_powers and bool(notes)
+            yield str(term.form), lines
 
 
-def _fields_lack(generator: Generator, term: Term):  # type: ignore[no-untyped-def]
+def _admission(generator: Generator, term: Term) -> str:
     missing = term.missing
     for factor in term.directions:
         missing = missing * generator.model.quantities[factor.name].dimension
-    return missing
+    reachable = CarrierFinder(generator.model, ANY_POWER).find(missing, held(term.directions))
+    if len(reachable) and not len(term.carriers):
+        return HIGHER_POWERS
+    return f"a constant of its own, such as `unknown c [{term.missing}]`"

@@ -24,6 +24,12 @@ class Expression:
     def __str__(self) -> str:
         return str(self.node)
 
+    @property
+    def slots(self) -> list[int]:
+        """The components that have an equation: a symmetric tensor's repeats are left out."""
+        parts = self.components
+        return [i for i, part in enumerate(parts) if part not in parts[:i] or not part]
+
     def powers(self) -> dict[str, Exact]:
         """The exponents of a product of powers, without its numerical factor."""
         terms = self.components[0].terms

@@ -65,8 +65,7 @@ class Law:
     @property
     def slots(self) -> list[int]:
         """The components that have an equation: a symmetric tensor's repeats are left out."""
-        parts = self.target.components
-        return [i for i, part in enumerate(parts) if part not in parts[:i] or not part]
+        return self.target.slots
 
     def sides(self, rounded: bool = False) -> list[tuple[Polynomial, Polynomial]]:
         """The left and right side of each component's equation."""
