@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+LARGEST_ROUND = 12.5
 ROUND_DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 
 
@@ -22,7 +23,7 @@ class Estimate:
     @property
     def round(self) -> Fraction | None:
         """A value such as 1, 1/3 or 2/5 inside the interval, if luck would rarely put one there."""
-        if not math.isfinite(self.value) or abs(self.value) > 100:
+        if not math.isfinite(self.value) or abs(self.value) > LARGEST_ROUND:
             return None
         for denominator in ROUND_DENOMINATORS:
             near = Fraction(round(self.value * denominator), denominator)
