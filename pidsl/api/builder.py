@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from pidsl.api.model import Model, parse
-from pidsl.language.python import as_node, as_options
+from pidsl.language.python import as_names, as_node, as_options
 from pidsl.model.errors import PidslError
-from pidsl.model.units import unit_of_value
+from pidsl.model.expression import Node, name
+from pidsl.model.units import split_quantity, unit_of_value
+
+TRAITS = ("along", "axial", "absolute", "difference", "latex")
 
 
 class Builder:
@@ -30,13 +31,26 @@ class Builder:
         self.model = parse(f"{self.model.record.text}{line}\n")
 
     def _declare(self, role: str, names: str, unit: Any, right: Any = None, **traits: Any) -> Any:
-        listed = names.replace(",", " ").split()
-        value = "" if right is None else f" = {as_node(right)}"
-        text = unit if isinstance(unit, str) else unit_of_value(1 * unit)[1]
+        listed = _checked(names)
+        if right is not None and len(listed) > 1:
+            raise PidslError("a value or components can go with only one name")
+        value = "" if right is None else f" = {self._spelt(right)}"
+        text = _unit_text(unit)
         words = [_trait(key, setting) for key, setting in traits.items() if setting]
         self._add(" ".join([f"{role} {', '.join(listed)}{value} [{text}]", *words]))
         objects = [self.model[name] for name in listed]
         return objects[0] if len(objects) == 1 else tuple(objects)
+
+    def _spelt(self, expression: Any) -> str:
+        """Where a quantity is called pi, the number is written π."""
+
+        def renamed(node: Node) -> Node:
+            if node.op == "pi":
+                return name("π")
+            return Node(node.op, tuple(map(renamed, node.args)), node.value)
+
+        node = as_node(expression)
+        return str(renamed(node) if "pi" in self.model else node)
 
     def space(self, names: str, unit: Any) -> Any:
         return self._declare("space", names, unit)
@@ -55,23 +69,28 @@ class Builder:
         """With no unit, the value is a pint or sympy.physics.units quantity."""
         if unit is None:
             value, unit = unit_of_value(value)
-        value = value.tolist() if isinstance(value, np.ndarray) else value
+        elif _has_unit(value):
+            raise PidslError(f"the value of {name} has a unit of its own, so leave out `unit`")
         return self._declare("const", name, unit, value, **traits)
 
     def unknown(self, names: str, unit: Any = None, **traits: Any) -> Any:
         """`unknown("any")` lets any term have a constant of its own."""
         if unit is None:
-            return self._add(f"unknown {names}")
+            if names != "any":
+                raise PidslError(f"the unknown {names} needs a unit")
+            return self._add("unknown any")
         return self._declare("unknown", names, unit, **traits)
 
     def let(self, name: str, expression: Any) -> Any:
-        self._add(f"let {name} = {as_node(expression)}")
+        self._add(f"let {', '.join(_checked(name))} = {self._spelt(expression)}")
         return self.model[name]
 
     def given(self, left: Any, right: Any = 0, **options: Any) -> None:
-        """Two sides, or one sympy equation."""
+        """Two sides, or one equation as text or sympy."""
         sides = (left.lhs, left.rhs) if getattr(left, "is_Equality", False) else (left, right)
-        self._add(f"given {' = '.join(str(as_node(side)) for side in sides)}{_with(options)}")
+        if isinstance(left, str) and "=" in left:
+            sides = tuple(left.split("=", 1))
+        self._add(f"given {' = '.join(map(self._spelt, sides))}{_with(options)}")
 
     def data(self, path: str | PathLike[str], by: str | None = None, **columns: str) -> None:
         bindings = ", ".join(f"{name} = {_quoted(label)}" for name, label in columns.items())
@@ -79,12 +98,32 @@ class Builder:
         self._add(f"data {_quoted(path)}{clauses}")
 
     def collapse(self, *targets: Any, inputs: Iterable[Any] = (), **options: Any) -> None:
-        spell = lambda items: ", ".join(str(as_node(item)) for item in items)
-        listed = spell(inputs)
-        self._add(f"collapse {spell(targets)}{listed and f' from {listed}'}{_with(options)}")
+        spelt, listed = ", ".join(map(self._spelt, targets)), ", ".join(as_names(inputs))
+        self._add(f"collapse {spelt}{listed and f' from {listed}'}{_with(options)}")
 
     def discover(self, target: Any, **options: Any) -> None:
-        self._add(f"discover {as_node(target)}{_with(options)}")
+        self._add(f"discover {self._spelt(target)}{_with(options)}")
+
+
+def _checked(names: Any) -> list[str]:
+    listed = as_names(names)
+    if wrong := [key for key in listed or [""] if not key.isidentifier()]:
+        raise PidslError(f"{wrong[0]!r:.60} is not a name")
+    return listed
+
+
+def _has_unit(value: Any) -> bool:
+    return not isinstance(value, str) and split_quantity(value)[1] is not None
+
+
+def _unit_text(unit: Any) -> str:
+    """A unit of pint or sympy, or its text. A multiple of one is refused, not silently dropped."""
+    if isinstance(unit, str):
+        return unit
+    size, text = unit_of_value(1 * unit if unit is not None else unit)
+    if size != 1:
+        raise PidslError(f"{unit!s:.60} is not a unit", hint='write it as text, such as "mm"')
+    return text
 
 
 def _quoted(text: Any) -> str:
@@ -92,6 +131,8 @@ def _quoted(text: Any) -> str:
 
 
 def _trait(key: str, setting: Any) -> str:
+    if key not in TRAITS:
+        raise PidslError(f"there is no trait {key}", hint=f"the traits are: {', '.join(TRAITS)}")
     if setting is True:
         return key
     return f"{key} {_quoted(setting) if key == 'latex' else setting}"

@@ -1,6 +1,7 @@
 """A model, and everything that can be asked of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,8 @@ from pidsl.api.display import Displayed
 from pidsl.language import questions
 from pidsl.language.build import build_model, read_model
 from pidsl.language.checker import Checker
+from pidsl.language.python import as_names, as_node, as_options
+from pidsl.model import limits
 from pidsl.model import model as checked
 from pidsl.model.dimension import Dimension
 from pidsl.model.errors import PidslError, located, suggest
@@ -39,17 +42,17 @@ class Model(Displayed):
         """The sympy object of a name: a symbol, an applied function, or a Matrix of those."""
         from pidsl.model.symbols import to_sympy_tensor
 
-        if key not in self:
+        key = getattr(key, "name", key)
+        if not isinstance(key, str) or key not in self:
             raise PidslError(f"{key} is not declared", hint=suggest(str(key), self))
         found = Checker(self.record).expression(name(key))
-        return to_sympy_tensor(found.components, found.direction.rank, self.record.axes)
+        rank = self.record.quantities.get(key, found).direction.rank  # on a line too
+        return to_sympy_tensor(found.components, rank, self.record.axes)
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter({**self.record.quantities, **self.record.owners, **self.record.lets})
 
     def _expression(self, expression: Any) -> Expression:
-        from pidsl.language.python import as_node
-
         return Checker(self.record).expression(as_node(expression))
 
     def dimension(self, expression: Any) -> Dimension:
@@ -84,12 +87,16 @@ class Model(Displayed):
     def library(self, target: Any = None, **options: Any) -> "symbolic.Library":
         """The candidate terms for a target, with the options of `discover`.
 
-        With no target, those of the model's only `discover` line.
+        With no target, those of the model's only `discover` line, whose options these override.
         """
         if target is None:
-            if len(libraries := self.libraries()) != 1 or options:
+            tasks = [task for task in self.record.tasks if isinstance(task, Discover)]
+            if len(tasks) != 1:
                 raise PidslError("name the target", hint='as in model.library("dt(u)")')
-            return libraries[0]
+            task = asked = tasks[0]
+            if options:
+                asked = self._discover(task.target.node, {"symmetry": task.symmetry} | options)
+            return self._library(replace(task, **{key: getattr(asked, key) for key in options}))
         return self._library(self._discover(target, options))
 
     def libraries(self) -> list["symbolic.Library"]:
@@ -104,9 +111,8 @@ class Model(Displayed):
         return Library(generator, generator.all())
 
     def _discover(self, target: Any, options: dict[str, Any]) -> Discover:
-        from pidsl.language.python import as_node, as_options
-
-        return questions.discover(self.record, as_node(target), as_options(options), None)
+        with limits.model_budget():
+            return questions.discover(self.record, as_node(target), as_options(options), None)
 
     def run(self, data: Any = None, *, selector: Any = None) -> list[Any]:
         """One result for each `collapse` or `discover` line.
@@ -123,18 +129,16 @@ class Model(Displayed):
         self, target: Any, data: Any = None, *, selector: Any = None, **options: Any
     ) -> "results.Discovery":
         """Ask a `discover` question that the model's text does not hold."""
-        return self._answer([self._discover(target, options)], data, selector)[0]  # type: ignore[no-any-return]
+        return self._answer([self._discover(target, options)], data, selector)[0]
 
     def collapse(
         self, target: Any, data: Any = None, *, inputs: Iterable[Any] = (), **options: Any
     ) -> "results.Collapse":
         """Ask a `collapse` question that the model's text does not hold."""
-        from pidsl.language.python import as_node, as_options
-
-        node, listed = as_node(target), [as_node(item) for item in inputs]
+        node, listed = as_node(target), [name(item) for item in as_names(inputs)]
         targets = list(node.args) if node.op == "," else [node]
         task = questions.collapse(self.record, targets, listed, as_options(options), None)
-        return self._answer([task], data, None)[0]  # type: ignore[no-any-return]
+        return self._answer([task], data, None)[0]
 
     def _answer(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
@@ -155,6 +159,4 @@ class Model(Displayed):
 
 
 def _names(items: Iterable[Any] | None) -> list[str] | None:
-    if isinstance(items, str):
-        return items.replace(",", " ").split()
-    return None if items is None else [getattr(item, "name", None) or str(item) for item in items]
+    return None if items is None else as_names(items)

@@ -7,11 +7,12 @@ import sympy as sp
 from pidsl.api.display import Displayed
 from pidsl.language.checker import Checker
 from pidsl.language.python import as_node
+from pidsl.model import limits
 from pidsl.model.model import Model
 from pidsl.model.symbols import sympy_powers, to_sympy
 from pidsl.results.library import LibraryRecord
 from pidsl.symbolic import basis
-from pidsl.symbolic.library.census import explain
+from pidsl.symbolic.library.reasons import explain
 from pidsl.symbolic.scaling import Scaling
 
 
@@ -40,4 +41,5 @@ class Library(Displayed, LibraryRecord):
     def why(self, term: Any) -> str:
         """Whether a term, whole or one component, is in the library, and if not, why."""
         checked = Checker(self.model, mirrors=False).expression(as_node(term))
-        return explain(self.generator, self.terms, checked)
+        with limits.library_budget():
+            return explain(self.generator, self.terms, checked)

@@ -10,36 +10,45 @@ from typing import Any
 from lark import Tree
 
 from pidsl.language import questions
-from pidsl.language.checker import Checker, UndeclaredError
+from pidsl.language.checker import NO_SPACE, Checker
 from pidsl.language.declarations import declare, declared_names
 from pidsl.language.sources import source
 from pidsl.language.statements import Statement, split
 from pidsl.model import limits
-from pidsl.model.errors import PidslError, Problem, located
+from pidsl.model.errors import PidslError, Problem, Span, located
 from pidsl.model.expression import Node, name
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
 from pidsl.model.text import decode
 
+DATA_HINT = "data belongs in a file that a `data` line names"
+MOST_PROBLEMS = 200
+
 
 def read_model(path: Path) -> Model:
     try:
         with path.open("rb") as file:
             content = file.read(limits.MODEL_BYTES + 1)
-    except OSError as error:
-        raise PidslError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise PidslError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     _check_size(len(content), str(path))
     return build_model(decode(content, str(path)), str(path), path.resolve().parent)
 
 
 def build_model(text: str, file: str = "<model>", folder: Path = Path()) -> Model:
     _check_size(len(text), file)
-    builder = _Builder()
-    for statement in split(text, file):
-        builder.parse(statement)
-    model = builder.define(builder.declare())
-    model = replace(builder.ask(model), text=text, file=file, folder=folder)
+    builder, length = _Builder(), 0
+    with builder.budget:
+        statements = list(split(text, file))
+        for statement in statements:
+            if (length := length + len(statement.code) + 1) > limits.STATEMENT_CHARACTERS:
+                cause = f"a model may have at most {limits.STATEMENT_CHARACTERS} characters"
+                raise PidslError(f"{cause}, not counting comments", statement.span(), DATA_HINT)
+        for statement in statements:
+            builder.parse(statement)
+        model = builder.define(builder.declare())
+        model = replace(builder.ask(model), text=text, file=file, folder=folder)
     if builder.problems:
         raise PidslError.of(builder.problems)
     return model
@@ -47,8 +56,8 @@ def build_model(text: str, file: str = "<model>", folder: Path = Path()) -> Mode
 
 def _check_size(size: int, file: str) -> None:
     if size > limits.MODEL_BYTES:
-        hint = "data belongs in a file that a `data` line names"
-        raise PidslError(f"{file}: a model may have at most {limits.MODEL_BYTES} bytes", hint=hint)
+        cause = f"{file}: a model may have at most {limits.MODEL_BYTES} bytes"
+        raise PidslError(cause, hint=DATA_HINT)
 
 
 class _Builder:
@@ -58,24 +67,28 @@ class _Builder:
         self.parsed: list[tuple[Statement, Any]] = []
         self.problems: list[Problem] = []
         self.broken: set[str] = set()  # names whose own line is wrong: their uses are not blamed
+        self.budget = limits.model_budget()
 
     @contextmanager
-    def gathering(self, statement: Statement, names: Any = ()) -> Iterator[None]:
+    def gathering(self, statement: Statement) -> Iterator[None]:
         try:
             with located(statement.span()):
                 yield
         except PidslError as error:
-            if not (isinstance(error, UndeclaredError) and error.name in self.broken):
-                self.problems += error.problems
-            self.broken |= set(names)
-            if len(self.problems) > 200:
+            self.problems += [p for p in error.problems if not self._follows(p.lacking)]
+            self.broken.update(statement.subjects())
+            if len(self.problems) > MOST_PROBLEMS or self.budget.left < 0:
                 raise PidslError.of(self.problems) from None
+
+    def _follows(self, lacking: str) -> bool:
+        """Whether an error is only the echo of an earlier one."""
+        return lacking in self.broken or f"{lacking.rpartition('_')[0]}_" in self.broken
 
     def each(self, *kinds: str) -> list[tuple[Statement, Any]]:
         return [(statement, tree) for statement, tree in self.parsed if tree.data in kinds]
 
     def parse(self, statement: Statement) -> None:
-        with self.gathering(statement, statement.subjects()):
+        with self.gathering(statement):
             self.parsed.append((statement, statement.parse()))
 
     def declare(self) -> Model:
@@ -83,43 +96,53 @@ class _Builder:
         spaces = (tree for _, tree in lines if tree.children[0] == Role.SPACE)
         space = tuple(dict.fromkeys(n for tree in spaces for n in declared_names(tree)))
         quantities: dict[str, Quantity] = {}
-        for statement, tree in lines:
-            with self.gathering(statement, declared_names(tree)):
+        for statement, tree in sorted(lines, key=lambda line: line[1].children[0] != Role.SPACE):
+            with self.gathering(statement):
                 if len(space) > 3 and tree.children[0] == Role.SPACE:
                     raise PidslError("space has at most three axes")
                 for quantity in declare(statement, tree, space[:3]):
                     _check_new(quantity, quantities)
                     quantities[quantity.name] = quantity
-        model = Model(quantities, bool(self.each("unknown_any")))
-        if model.space != space:
-            raise PidslError.of(self.problems)  # without its axes, nothing else can be checked
-        return model
+        if NO_SPACE in self.broken:  # without its axes, nothing that has a direction can be checked
+            for directed in [q for q in quantities.values() if q.directed]:
+                self.broken |= {quantities.pop(directed.name).name, *directed.components}
+        ordered = sorted(quantities.values(), key=_line)
+        return Model({q.name: q for q in ordered}, bool(self.each("unknown_any")))
 
     def define(self, model: Model) -> Model:
         written: dict[str, tuple[Statement, Node]] = {}
         for statement, tree in self.each("let"):
             token, right = tree.children
-            with self.gathering(statement, [str(token)]):
-                if token in model.quantities or token in model.owners or token in written:
-                    raise PidslError(f"{token} is declared twice", statement.span(token))
+            with self.gathering(statement):
+                span = statement.span(token)
+                if old := model.quantities.get(token) or model.owners.get(token):
+                    raise _declared_twice(token, _line(old), span)
+                if token in written:
+                    raise _declared_twice(token, written[token][0].line, span)
                 written[str(token)] = statement, statement.node(right)
-        needs = {key: set(node.names()) & written.keys() for key, (_, node) in written.items()}
-        try:
-            order = list(TopologicalSorter(needs).static_order())
-        except CycleError as error:
-            cycle = error.args[1]
-            cause = f"{cycle[0]} is defined by itself: {' -> '.join(cycle[:10])}"
-            self.problems.append(Problem(cause, written[cycle[0]][0].span()))
-            raise PidslError.of(self.problems) from None
+        if len(written) > limits.QUANTITIES:
+            span = list(written.values())[limits.QUANTITIES][0].span()
+            raise PidslError(f"a model may have at most {limits.QUANTITIES} let lines", span)
         lets: dict[str, Expression] = {}
         model = replace(model, lets=lets)
-        for key in order:
+        for key in self._in_order(written):
             statement, node = written[key]
-            with self.gathering(statement, [key]):
-                if len(lets) >= limits.QUANTITIES:
-                    raise PidslError(f"a model may have at most {limits.QUANTITIES} let lines")
+            with self.gathering(statement):
                 lets[key] = Checker(model).expression(node)
         return model
+
+    def _in_order(self, written: dict[str, tuple[Statement, Node]]) -> list[str]:
+        """Each let after those that it uses, and without those that use themselves."""
+        needs = {key: node.names() for key, (_, node) in written.items()}
+        while True:
+            try:
+                return [key for key in TopologicalSorter(needs).static_order() if key in needs]
+            except CycleError as error:
+                cycle = error.args[1][::-1]
+                cause = f"{cycle[0]} is defined by itself: {' uses '.join(cycle[:10])}"
+                self.problems.append(Problem(cause, written[cycle[0]][0].span()))
+                self.broken.update(cycle)
+                needs = {key: used for key, used in needs.items() if key not in cycle}
 
     def ask(self, model: Model) -> Model:
         found: list[Any] = []
@@ -134,13 +157,21 @@ class _Builder:
         )
 
 
+def _line(quantity: Quantity) -> int:
+    return quantity.span.line if quantity.span else 0
+
+
+def _declared_twice(key: str, line: int, span: Span | None) -> PidslError:
+    return PidslError(f"{key} is declared twice, here and on line {line}", span)
+
+
 def _check_new(new: Quantity, quantities: dict[str, Quantity]) -> None:
     if len(quantities) >= limits.QUANTITIES:
         raise PidslError(f"a model may have at most {limits.QUANTITIES} quantities", new.span)
     for old in quantities.values():
-        line = old.span.line if old.span else 0
         if shared := {new.name, *new.components} & {old.name, *old.components}:
-            raise PidslError(f"{min(shared)} is declared twice, first on line {line}", new.span)
+            first, second = sorted((old, new), key=_line)
+            raise _declared_twice(min(shared), _line(first), second.span)
         if new.role == old.role == Role.TIME:
             raise PidslError(f"there is one time axis, and it is {old.name}", new.span)
         if new.role == old.role == Role.SPACE and new.dimension != old.dimension:

@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
-from pidsl.language.covariance import turns_as_tensor
 from pidsl.model import limits
-from pidsl.model.components import Expander, indices
+from pidsl.model.components import Expander
+from pidsl.model.covariance import recognised
 from pidsl.model.dimension import DIMENSIONLESS, Dimension
-from pidsl.model.errors import PidslError, located, suggest
-from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node, call
+from pidsl.model.errors import PidslError, all_of, located, suggest
+from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node
 from pidsl.model.model import Model
 from pidsl.model.quantity import Direction
 from pidsl.model.tasks import Expression
+
+# What an error lacks when the `space` or `time` line is missing. No quantity can be called so.
+NO_SPACE, NO_TIME, NO_AXES = "<space>", "<time>", "<axes>"
+DECLARE_SPACE = "declare them: space x, y [m]"
 
 
 class Kind(NamedTuple):
@@ -26,40 +30,62 @@ class Kind(NamedTuple):
 
     def times(self, other: "Kind", contracted: int = 0) -> "Kind":
         a, b = self.direction, other.direction
-        fixed = None if a.fixed is None or b.fixed is None else tuple(sorted(a.fixed + b.fixed))
+        fixed = None if a.fixed is None or b.fixed is None else _fixed(a.fixed + b.fixed)
         direction = Direction(a.rank + b.rank - contracted, a.odd ^ b.odd, fixed)
         return Kind(self.dimension * other.dimension, direction)
 
 
-class UndeclaredError(PidslError):
-    """A name that nothing declares."""
-
-    name = ""
+def _fixed(axes: tuple[int, ...]) -> tuple[int, ...] | None:
+    return tuple(sorted(axes)) if len(axes) <= limits.RANK else None
 
 
 def is_zero(node: Node) -> bool:
-    """A written 0 has every dimension and every direction."""
+    """A written 0 has every dimension and every direction; (0, 0) is a vector."""
     if node.op in ("neg", ","):
         return all(map(is_zero, node.args))
     return node.op == "number" and node.value == 0
 
 
-class Checker:
-    """With `mirrors` off, as under `symmetry = none`, only dimension and rank must agree."""
+def check_components(subject: str, node: Node, space: tuple[str, ...]) -> None:
+    if len(node.args) != len(space):
+        axes = f"the space axes are {', '.join(space)}" if space else "the model has no space axes"
+        cause = f"{subject} has {len(node.args)} component{'s' * (len(node.args) > 1)}, but {axes}"
+        raise PidslError(cause, node.span, "" if space else DECLARE_SPACE, NO_SPACE)
 
-    def __init__(self, model: Model, mirrors: bool = True) -> None:
-        self.model, self.mirrors = model, mirrors
-        self.expand = Expander(model)
+
+def _short(node: Node) -> str:
+    text = str(node)
+    return text if len(text) <= 60 else f"{text[:56]} ..."
+
+
+def _unit(kind: Kind) -> str:
+    return "dimensionless" if kind.dimension.dimensionless else f"in [{kind.dimension}]"
+
+
+class Checker:
+    """With `mirrors` off, as under `symmetry = none`, only dimension and rank must agree.
+
+    On a line a vector is its one component, so there every rank counts as a scalar's.
+    """
+
+    def __init__(self, model: Model, mirrors: bool = True, waivable: bool = False) -> None:
+        self.model, self.mirrors, self.waivable = model, mirrors, waivable
+        self.expand, self.on_line = Expander(model), len(model.space) == 1
         self.seen: dict[Node, Kind] = {}
         self.handed = Kind(direction=Direction(odd=frozenset(range(len(model.space)))))
 
     def expression(self, node: Node) -> Expression:
-        kind = self.kind(node)
-        direction, components = kind.direction, tuple(self.expand(node).flat)
-        whole = len(direction.odd) in (0, size := len(self.model.space)) and size > 1
-        if direction.fixed != () and whole and turns_as_tensor(self.model, components, kind.rank):
-            direction = replace(direction, fixed=())
-        return Expression(node, kind.dimension, direction, components)
+        with limits.model_budget(), located(node.span):
+            self.check_names(node)
+            dimension, direction = self.kind(node)
+            components = tuple(self.expand(node).flat)
+            direction = recognised(self.model, components, direction)
+        return Expression(node, dimension, direction, components)
+
+    def check_names(self, *nodes: Node) -> None:
+        """Report all the undeclared names at once, each where it first stands."""
+        leaves = (leaf for node in nodes for leaf in node.walk() if leaf.op == "name")
+        all_of(partial(self.kind, leaf) for leaf in dict.fromkeys(leaves))
 
     def kind(self, node: Node) -> Kind:
         if node not in self.seen:
@@ -68,46 +94,63 @@ class Checker:
 
     def _derive(self, node: Node) -> Kind:
         with located(node.span):
+            limits.spend(30)
             if node.op in FUNCTIONS and len(node.args) not in FUNCTIONS[node.op]:
                 counts = " or ".join(map(str, FUNCTIONS[node.op]))
-                raise PidslError(f"{node.op} takes {counts} argument(s), not {len(node.args)}")
+                noun = "argument" if counts == "1" else "arguments"
+                raise PidslError(f"{node.op} takes {counts} {noun}, not {len(node.args)}")
             rule = {"+": "sum", "*": "product", "^": "power", ",": "vector"}.get(node.op, node.op)
             kind = getattr(self, "_function" if rule in SCALAR_FUNCTIONS else f"_{rule}")(node)
+            if self.on_line:
+                odd = kind.direction.at((0,) * (kind.rank % 2)).odd
+                kind = Kind(kind.dimension, Direction(0, odd, (0,) * len(odd)))
             if kind.rank > limits.RANK:
                 raise PidslError(f"a tensor may have at most rank {limits.RANK}")
+            for power in kind.dimension.exponents:
+                if abs(power) > limits.EXPONENT or power.denominator > limits.EXPONENT**2:
+                    raise PidslError(f"the unit of this holds a power beyond {limits.EXPONENT}")
             return kind
 
     def agree(self, nodes: tuple[Node, ...]) -> Kind:
         """The kind that the terms of a sum, or the sides of an equation, share."""
-        first, *others = [node for node in nodes if not is_zero(node)] or nodes
+        first = next((node for node in nodes if not is_zero(node)), None)
+        first = first or max(nodes, key=lambda node: self.kind(node).rank)
         kind = self.kind(first)
-        for node in others:
+        for node in nodes:
             other = self.kind(node)
-            self.compare(first, kind, node, other)
-            if other.direction.fixed != kind.direction.fixed:
-                kind = kind._replace(direction=replace(kind.direction, fixed=None))
+            if not is_zero(node):
+                self.compare(first, kind, node, other)
+                if other.direction.fixed != kind.direction.fixed:
+                    kind = kind._replace(direction=replace(kind.direction, fixed=None))
+            elif other.rank not in (0, kind.rank):
+                self.compare_directions(first, kind.direction, node, other.direction)
         return kind
 
     def compare(self, first: Node, kind: Kind, node: Node, other: Kind) -> None:
         left, right = (n.args[0] if n.op == "neg" else n for n in (first, node))
         if kind.dimension != other.dimension:
-            raise PidslError(
-                f"the units differ: {left} is in [{kind.dimension}], {right} in [{other.dimension}]",
-                node.span,
-                f"{right} lacks a factor in [{kind.dimension / other.dimension}]",
-            )
+            units = f"{_short(left)} is {_unit(kind)}, but {_short(right)} is {_unit(other)}"
+            hint = f"{_short(right)} lacks a factor in [{kind.dimension / other.dimension}]"
+            raise PidslError(f"the units differ: {units}", right.span, hint)
         self.compare_directions(left, kind.direction, right, other.direction)
 
     def compare_directions(self, left: Node, a: Direction, right: Node, b: Direction) -> None:
         if a.rank != b.rank or (self.mirrors and a.odd != b.odd):
-            space = self.model.space
-            waiver = "declare a component with `along`, or add `with symmetry = none`"
-            raise PidslError(
-                f"the directions differ: {left} is {a.describe(space)}, "
-                f"{right} is {b.describe(space)}",
-                right.span,
-                waiver if a.rank == b.rank else "",
-            )
+            found = (f"{_short(n)} is {self._described(d)}" for n, d in ((left, a), (right, b)))
+            hint = self._advice(left, right) if a.rank == b.rank else ""
+            raise PidslError(f"the directions differ: {', but '.join(found)}", right.span, hint)
+
+    def _described(self, direction: Direction) -> str:
+        return direction.describe(self.model.space)
+
+    def _advice(self, *nodes: Node) -> str:
+        """A speed or a force that was declared as a scalar is the usual cause."""
+        quantities = (self.model.quantities.get(n) for node in nodes for n in node.names())
+        speed = Dimension.of(m=1, s=-1)
+        plain = [q.name for q in quantities if q and not q.directed and q.dimension == speed]
+        subject = plain[0] if plain else "a quantity"
+        advice = f"if {subject} changes sign in a mirror, declare it `along` an axis or `axial`"
+        return f"{advice}; `with symmetry = none` waives this check" if self.waivable else advice
 
     def _number(self, node: Node) -> Kind:
         return Kind()
@@ -119,14 +162,14 @@ class Checker:
         if declared := model.quantities.get(name) or model.lets.get(name):
             return Kind(declared.dimension, declared.direction)
         if owner := model.owners.get(name):
-            index = list(indices(len(model.space), owner.rank))[owner.components.index(name)]
-            return Kind(owner.dimension, owner.direction.at(index))
+            return Kind(owner.dimension, owner.direction.at(model.index(name)))
         if name in ("pi", "π"):
             return Kind()
+        limits.spend(10 * len(model.owners))
         hint = suggest(name, {*model.quantities, *model.owners, *model.lets})
-        error = UndeclaredError(f"{name} is not declared", hint=hint)
-        error.name = name
-        raise error
+        if name in FUNCTIONS:
+            hint = f"the function is written {name}(...)"
+        raise PidslError(f"{name} is not declared", hint=hint, lacking=name)
 
     def _sum(self, node: Node) -> Kind:
         return self.agree(node.args)
@@ -137,18 +180,21 @@ class Checker:
     def _product(self, node: Node) -> Kind:
         kinds = [self.kind(arg) for arg in node.args]
         if sum(kind.rank > 0 for kind in kinds) > 1:
-            raise PidslError("* cannot multiply two vectors", hint="use dot, cross or outer")
+            a, b, *_ = (_short(arg) for arg, kind in zip(node.args, kinds) if kind.rank)
+            cause = f"* needs a scalar, but neither {a} nor {b} is one"
+            raise PidslError(cause, hint=f"write dot({a}, {b}), or use cross or outer")
         return reduce(Kind.times, kinds)
 
     def _ranked(self, node: Node, *ranks: int, position: int = 0) -> Kind:
         """The kind of an argument, which must have one of these ranks."""
         arg = node.args[position]
         kind = self.kind(arg)
-        if kind.rank not in ranks:
+        if kind.rank not in ranks and not self.on_line:
             what = {"inv": "a division", "^": "a power"}.get(node.op, node.op)
             wanted = Direction(ranks[0]).describe(())
-            found = kind.direction.describe(self.model.space)
-            raise PidslError(f"{what} needs {wanted}, but {arg} is {found}", arg.span)
+            cause = f"{what} needs {wanted}, but {_short(arg)} is {self._described(kind.direction)}"
+            magnitude = f"its magnitude is abs({_short(arg)})" if ranks == (0,) else ""
+            raise PidslError(cause, arg.span, magnitude)
         return kind
 
     def _inv(self, node: Node) -> Kind:
@@ -162,38 +208,45 @@ class Checker:
         self._ranked(node, 0, position=1)
         exponent = self.expand(node.args[1]).item().value
         if exponent is None:
-            self.kind(call("exp", node.args[1]))
-            self._dimensionless(node.args[0], "a base with a variable exponent")
-            return self.kind(call("log", node.args[0]))
+            self._even(node.args[1], "a power with the exponent")
+            self._dimensionless(node.args[0], "a base whose exponent is not a plain number")
+            self._even(node.args[0], "a variable power of")
+            base, power = (self._ranked(node, 0, position=i).direction.fixed for i in (0, 1))
+            return Kind(direction=Direction(fixed=() if base == power == () else None))
         if abs(exponent) > limits.EXPONENT or exponent.denominator > limits.EXPONENT**2:
-            raise PidslError(f"an exponent may be at most {limits.EXPONENT}, with four decimals")
+            cause = f"an exponent lies within ±{limits.EXPONENT}, and has at most four decimals"
+            raise PidslError(
+                cause, node.args[1].span, "write a fraction as in x^(1/3)" * (exponent % 1 > 0)
+            )
         return self._raised(node, Fraction(exponent))
 
     def _raised(self, node: Node, exponent: Fraction) -> Kind:
         dimension, direction = self._ranked(node, 0)
         if exponent.denominator > 1:
-            self._even(node.args[0], direction, "a root")
+            self._even(node.args[0], "a root of")
         odd = direction.odd if exponent % 2 == 1 else frozenset()
         fixed: tuple[int, ...] | None = () if direction.fixed == () else None
         if direction.fixed and exponent.denominator == 1 and exponent > 0:
-            fixed = tuple(sorted(direction.fixed * int(exponent)))
+            fixed = _fixed(direction.fixed * int(exponent))
         return Kind(dimension**exponent, Direction(0, odd, fixed))
 
-    def _even(self, arg: Node, direction: Direction, what: str) -> None:
-        if self.mirrors and direction.odd:
-            cause = f"{what} of {arg} has no direction, since {arg} changes sign in a mirror"
-            raise PidslError(cause, arg.span, f"use abs({arg})")
+    def _even(self, arg: Node, what: str) -> None:
+        direction = self.kind(arg).direction
+        if self.mirrors and direction.odd and not direction.rank:
+            cause = f"{what} {_short(arg)} has no direction: {_short(arg)} changes sign in a mirror"
+            waiver = ", or add `with symmetry = none`" * self.waivable
+            raise PidslError(cause, arg.span, f"use abs({_short(arg)}){waiver}")
 
     def _dimensionless(self, arg: Node, what: str) -> None:
         dimension = self.kind(arg).dimension
         if not dimension.dimensionless:
-            cause = f"{what} must be dimensionless, but {arg} is in [{dimension}]"
+            cause = f"{what} must be dimensionless, but {_short(arg)} is in [{dimension}]"
             raise PidslError(cause, arg.span, f"divide it by a quantity in [{dimension}]")
 
     def _function(self, node: Node) -> Kind:
         self._dimensionless(node.args[0], f"the argument of {node.op}")
         if node.op in ("exp", "log"):
-            self._even(node.args[0], self.kind(node.args[0]).direction, node.op)
+            self._even(node.args[0], f"{node.op} of")
         return self._sign(node)
 
     def _sign(self, node: Node) -> Kind:
@@ -206,35 +259,46 @@ class Checker:
         return Kind(dimension, Direction(fixed=() if direction.fixed == () else None))
 
     def _vector(self, node: Node) -> Kind:
-        if len(node.args) != len(self.model.space):
-            count = len(self.model.space)
-            raise PidslError(f"this has {len(node.args)} components, but space has {count} axes")
+        check_components("this", node, self.model.space)
+        parts = [self.kind(arg) for arg in node.args]
+        rank = max(part.rank for part in parts)
         wholes = []
-        for axis, arg in enumerate(node.args):
+        for axis, (arg, (dimension, part)) in enumerate(zip(node.args, parts)):
+            if part.rank != rank and (part.rank or not is_zero(arg)):
+                raise PidslError("the components must be all scalars or all rows", arg.span)
             if not is_zero(arg):
-                dimension, part = self.kind(arg)
                 wholes.append(
-                    (arg, Kind(dimension, Direction(part.rank + 1, part.odd ^ {axis}, None)))
+                    (axis, arg, Kind(dimension, Direction(rank + 1, part.odd ^ {axis}, None)))
                 )
-        for other in wholes[1:]:
-            self.compare(*wholes[0], *other)
-        return wholes[0][1] if wholes else Kind(direction=Direction(1))
+        if not wholes:
+            return Kind(direction=Direction(rank + 1))
+        (_, first, whole), *others = wholes
+        for axis, arg, other in others:
+            self.compare(first, whole, arg, whole._replace(dimension=other.dimension))
+            if self.mirrors and other.direction != whole.direction:
+                found, wanted = (self._described(k.direction.at((axis,))) for k in (other, whole))
+                cause = (
+                    f"the directions differ: {_short(arg)} is {found}, but its place is {wanted}"
+                )
+                raise PidslError(cause, arg.span, self._advice(node))
+        return whole
 
     def _diff(self, node: Node) -> Kind:
         axis, times = node.args[1], node.args[2].value if node.args[2:] else 1
+        self.kind(axis)
         if axis.value not in self.model.axes:
             hint = f"the axes are: {', '.join(self.model.axes) or 'none; declare space or time'}"
             raise PidslError(f"{axis} is not an axis", axis.span, hint)
         if not isinstance(times, int) or not 1 <= times <= limits.ORDER:
-            raise PidslError(
-                f"the order of a derivative is a whole number from 1 to {limits.ORDER}"
-            )
+            cause = f"the order of a derivative is a whole number from 1 to {limits.ORDER}"
+            mixed = "for a mixed derivative, write diff(diff(f, x), y)" * (times in self.model.axes)
+            raise PidslError(cause, node.args[2].span, mixed)
         dimension, direction = self.kind(axis)
         return reduce(Kind.times, [Kind(dimension**-1, direction)] * times, self.kind(node.args[0]))
 
     def _dt(self, node: Node) -> Kind:
         if self.model.time is None:
-            raise PidslError("dt needs a time axis", hint="declare it: time t [s]")
+            raise PidslError("dt needs a time axis", None, "declare it: time t [s]", NO_TIME)
         return self.kind(node.args[0]).times(
             Kind(self.model.quantities[self.model.time].dimension ** -1)
         )
@@ -242,8 +306,9 @@ class Checker:
     def _space(self, node: Node, *sizes: int) -> int:
         size = len(self.model.space)
         if size not in sizes:
-            wanted = " or ".join(map(str, sizes))
-            raise PidslError(f"{node.op} needs {wanted} space axes, but the model has {size}")
+            wanted = " or ".join(map(str, sizes)) + " " if 1 not in sizes else ""
+            cause = f"{node.op} needs {wanted}space axes, but the model has {size or 'none'}"
+            raise PidslError(cause, None, "" if size else DECLARE_SPACE, NO_SPACE)
         return size
 
     def _nabla(self, node: Node) -> Kind:

@@ -1,16 +1,15 @@
 """Turn `space`, `time`, `field`, `param`, `const` and `unknown` lines into quantities."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 from lark import Tree
 
-from pidsl.language.checker import Checker
+from pidsl.language.checker import NO_SPACE, Checker, check_components
 from pidsl.language.statements import Statement
-from pidsl.model.errors import PidslError, Span, located, suggest
+from pidsl.model.errors import PidslError, Span, located
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate
@@ -18,14 +17,14 @@ from pidsl.model.quantity import Direction, Quantity, Role
 from pidsl.model.units import declared_unit
 
 
-def declared_names(tree: Tree) -> Iterator[str]:
-    """Every name that a declaration mentions before its unit."""
-    for declarator in tree.find_data("declarator"):
-        yield from map(str, declarator.scan_values(lambda token: token and token.type == "NAME"))
+def declared_names(tree: Tree) -> list[str]:
+    """The names before the unit, without those of their components."""
+    parts: list[Any] = tree.children
+    return [str(p.children[0]) for p in parts if isinstance(p, Tree) and p.data == "declarator"]
 
 
 def declare(statement: Statement, tree: Tree, space: tuple[str, ...]) -> list[Quantity]:
-    role = Role(tree.children[0])
+    role = Role(str(tree.children[0]))
     parts: list[Any] = tree.children[1:]
     [bracket] = [part for part in parts if not isinstance(part, Tree)]
     traits = _traits(statement, parts[parts.index(bracket) + 1 :], role)
@@ -42,6 +41,8 @@ def declare(statement: Statement, tree: Tree, space: tuple[str, ...]) -> list[Qu
             rank, leaves = _leaves(name, statement.node(right), space) if right else (0, [])
             components = _components(name, role, rank, leaves, space)
             values = tuple(unit.to_si(constant(leaf)) for leaf in leaves if role == Role.CONST)
+            if not all(map(math.isfinite, values)):
+                raise PidslError(f"the value of {name} is too large in SI units")
             direction = _direction(statement, traits, rank, space)
         if role == Role.SPACE:
             direction = Direction(1).at((space.index(name),))
@@ -55,6 +56,8 @@ def constant(node: Node) -> float:
     if names := set(node.names()) - {"pi", "π"}:
         hint = "use let to name an expression"
         raise PidslError(f"a number is needed here, not {min(names)}", node.span, hint)
+    if any(part.op in (",", "..") for part in node.walk()):
+        raise PidslError("one number is needed here", node.span)
     [polynomial] = Checker(Model({})).expression(node).components
     try:
         with np.errstate(all="ignore"):
@@ -73,7 +76,7 @@ def _traits(statement: Statement, trees: list[Tree], role: Role) -> dict[str, An
         if tree.data in traits:
             raise PidslError("this is said twice", span)
         if tree.data in ("along", "axial") and role in (Role.SPACE, Role.TIME):
-            raise PidslError(f"an axis cannot be {tree.data} anything", span)
+            raise PidslError(f"an axis takes no `{tree.data}`", span)
         traits[str(tree.data)] = tree.children[0]
     return traits
 
@@ -82,9 +85,7 @@ def _leaves(name: str, node: Node, space: tuple[str, ...]) -> tuple[int, list[No
     """The rank of what stands after `=`, and its entries row by row."""
     if node.op != ",":
         return 0, [node]
-    if len(node.args) != len(space):
-        cause = f"{name} has {len(node.args)} components, but space has {len(space)} axes"
-        raise PidslError(cause, node.span, "" if space else "declare them: space x, y [m]")
+    check_components(name, node, space)
     rows = [_leaves(name, arg, space) for arg in node.args]
     if len({rank for rank, _ in rows}) > 1 or rows[0][0] > 1:
         raise PidslError(f"{name} must be a vector (a, b) or a tensor ((a, b), (c, d))", node.span)
@@ -103,9 +104,10 @@ def _components(
     if not leaves:
         return (name,)
     if not rank:
-        raise PidslError(
-            f"a {role} takes no value", hint="use const for a number, let for a formula"
-        )
+        hint = "use const for a number, let for a formula"
+        if leaves[0].op == "name" and len(space) == 1:
+            hint = f"a vector needs a comma: {name} = ({leaves[0]},)"
+        raise PidslError(f"{name} is declared with {role}, so it takes no value", hint=hint)
     if role not in (Role.FIELD, Role.PARAM):
         raise PidslError(f"{name} cannot have components", hint="declare each one with `along`")
     for leaf in leaves:
@@ -114,7 +116,8 @@ def _components(
     names = np.array([leaf.value for leaf in leaves]).reshape((len(space),) * rank)
     distinct = len(leaves) if (names != names.T).any() or rank == 1 else sum(range(len(space) + 1))
     if len(set(names.flat)) != distinct:
-        raise PidslError(f"the components of {name} may repeat only across the whole diagonal")
+        hint = "a symmetric tensor is written ((a, b), (b, c))" * (rank == 2)
+        raise PidslError(f"a component of {name} stands twice", hint=hint)
     return tuple(leaf.value for leaf in leaves)
 
 
@@ -122,13 +125,16 @@ def _direction(
     statement: Statement, traits: dict[str, Any], rank: int, space: tuple[str, ...]
 ) -> Direction:
     if "axial" in traits and len(space) < 2:
-        raise PidslError("axial needs two or three space axes", statement.span(traits["axial"]))
+        span = statement.span(traits["axial"])
+        raise PidslError("axial needs two or three space axes", span, lacking=NO_SPACE)
     odd = frozenset(range(len(space)) if "axial" in traits else ())
     if (axis := traits.get("along")) is None:
         return Direction(rank, odd)
     if axis not in space:
-        hint = suggest(axis, space) or f"declare it: space {axis} [m]"
-        raise PidslError(f"{axis} is not a space axis", statement.span(axis), hint)
+        hint = (
+            f"the space axes are {', '.join(space)}" if space else f"declare it: space {axis} [m]"
+        )
+        raise PidslError(f"{axis} is not a space axis", statement.span(axis), hint, NO_SPACE)
     if rank:
         raise PidslError("only a single component can be along an axis", statement.span(axis))
     return Direction(1, odd).at((space.index(axis),))

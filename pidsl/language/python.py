@@ -1,63 +1,116 @@
 """Expressions and options that arrive as Python objects."""
 
+import math
+import sys
+from collections.abc import Iterable
 from fractions import Fraction
-from numbers import Real
+from numbers import Integral, Rational, Real
 from typing import Any
 
-import sympy as sp
-from sympy.core.function import AppliedUndef
+import numpy as np
 
 from pidsl.language.statements import parse_expression
-from pidsl.model.dimension import exact
+from pidsl.model import limits
+from pidsl.model.dimension import Exact, exact
 from pidsl.model.errors import PidslError
-from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, name, number
+from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, name, number, power
+
+_OPS = {"Add": "+", "Mul": "*", "Pow": "^", "Abs": "abs", "sign": "sign"}
 
 
-def as_node(value: Any) -> Node:
+def as_node(value: Any, depth: int = 0) -> Node:
     """Text in the language, a number, a sympy expression, or a tuple of those."""
+    if depth > limits.NESTING:
+        raise PidslError(f"this is nested more than {limits.NESTING} deep")
+    if isinstance(value, Node):
+        return value
     if isinstance(value, str):
         return parse_expression(value)
-    if isinstance(value, sp.MatrixBase):
-        rows = [row[0] if value.cols == 1 else row for row in value.tolist()]
-        return as_node(rows)
-    if isinstance(value, list | tuple):
-        return call(",", *map(as_node, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return as_node(value.tolist(), depth + 1)
+    if isinstance(value, list | tuple) and value:
+        return call(",", *(as_node(item, depth + 1) for item in value))
     if isinstance(value, bool):
         return name(str(value).lower())
-    if isinstance(value, sp.FunctionClass):
+    if _is_sympy(value):
+        return _from_sympy(value, depth)
+    if isinstance(value, Real):
+        return number(_exact(value))
+    if getattr(value, "__name__", None) in SCALAR_FUNCTIONS:
         return name(value.__name__)
-    if isinstance(value, sp.Expr):
-        return _from_sympy(value)
-    if isinstance(value, Real) and abs(value) < float("inf"):
-        return number(exact(Fraction(str(value))))
     raise PidslError(f"{value!r:.60} is neither text, a number nor a sympy expression")
 
 
-def _from_sympy(expr: Any) -> Node:
+def _is_sympy(value: Any) -> bool:
+    """Without importing sympy, which takes longer than most questions do."""
+    sympy = sys.modules.get("sympy")
+    return sympy is not None and isinstance(value, sympy.Expr | sympy.MatrixBase | sympy.NDimArray)
+
+
+def _exact(value: Any) -> Exact:
+    """A float is the simple fraction that it rounds, as 1/3 does, or else its decimals."""
+    if isinstance(value, Integral | Rational):
+        ratio = Fraction(int(value.numerator), int(value.denominator))
+    elif math.isfinite(rounded := float(value)):
+        simple = Fraction(rounded).limit_denominator(limits.EXPONENT)
+        ratio = simple if float(simple) == rounded else Fraction(repr(rounded))
+    else:
+        raise PidslError(f"{value} is not a finite number")
+    if max(abs(ratio.numerator), ratio.denominator) > 10**limits.DIGITS:
+        raise PidslError(f"a number may have at most {limits.DIGITS} digits")
+    return exact(ratio)
+
+
+def _from_sympy(expr: Any, depth: int) -> Node:
+    import sympy as sp
+    from sympy.core.function import AppliedUndef
+
+    if isinstance(expr, sp.MatrixBase):
+        return as_node(list(expr) if 1 in expr.shape else expr.tolist(), depth + 1)
+    if isinstance(expr, sp.NDimArray):
+        return as_node(expr.tolist(), depth + 1)
+    if isinstance(expr, AppliedUndef) and not all(arg.is_Symbol for arg in expr.args):
+        raise PidslError(f"{expr} is a value at one place, but a field stands for all of them")
     if expr.is_Symbol or isinstance(expr, AppliedUndef):
         return name(expr.name)
     if expr.is_Rational or expr.is_Float:
-        return number(exact(Fraction(str(expr))))
+        return number(_exact(expr))
     if expr is sp.pi:
         return call("pi")
     if expr is sp.E:
         return call("exp", number(1))
     if isinstance(expr, sp.Derivative):
-        node = _from_sympy(expr.expr)
+        node = as_node(expr.expr, depth + len(expr.variable_count))
         for axis, times in expr.variable_count:
-            node = call("diff", node, _from_sympy(axis), _from_sympy(times))
+            node = call("diff", node, as_node(axis), *[as_node(times)] * (times != 1))
         return node
-    op = {"Add": "+", "Mul": "*", "Pow": "^", "Abs": "abs"}.get(kind := type(expr).__name__, kind)
-    if op not in ("+", "*", "^", "abs", "sign", *SCALAR_FUNCTIONS):
-        raise PidslError(f"the language has nothing like {expr}")
-    return call(op, *map(_from_sympy, expr.args))
+    kind = type(expr).__name__
+    if kind not in (*_OPS, *SCALAR_FUNCTIONS):
+        raise PidslError(f"the language has nothing like {str(expr):.60}")
+    args = [as_node(arg, depth + 1) for arg in expr.args]
+    if kind == "Pow" and expr.exp.is_Rational and expr.exp:
+        return power(args[0], _exact(expr.exp))
+    return call(_OPS.get(kind, kind), *args)
+
+
+def as_names(items: Any) -> list[str]:
+    """Names as text, "x y" or "x, y", or as sympy objects, one or several."""
+    if isinstance(items, str):
+        return items.replace(",", " ").split()
+    several = items if isinstance(items, Iterable) else [items]
+    return [str(getattr(item, "name", item)) for item in several]
 
 
 def as_options(options: dict[str, Any]) -> dict[str, Node]:
-    nodes = {
-        key: name("none") if value in (None, (), []) else as_node(value)
-        for key, value in options.items()
-    }
+    """An option that is None or empty keeps its default."""
+    nodes = {}
+    for key, value in options.items():
+        if key in ("terms", "known") and _is_sympy(value):
+            value = [value]  # a Matrix is one term, and not a list of them
+        if value is not None and not (isinstance(value, list | tuple) and not value):
+            nodes[key] = as_node(
+                value.split("..") if key == "powers" and isinstance(value, str) else value
+            )
     if "powers" in nodes and len(nodes["powers"].args) == 2 and nodes["powers"].op == ",":
         nodes["powers"] = call("..", *nodes["powers"].args)
     return nodes

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
-from pidsl.language.checker import Checker, is_zero
+from pidsl.language.checker import NO_AXES, Checker, is_zero
 from pidsl.language.declarations import constant
 from pidsl.model import limits
-from pidsl.model.errors import PidslError, Span, located, suggest
-from pidsl.model.expression import SCALAR_FUNCTIONS, Node
+from pidsl.model.errors import PidslError, Span, all_of, located, suggest
+from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ZERO
 from pidsl.model.quantity import Role
@@ -63,7 +64,7 @@ def _threshold(node: Node) -> float:
 
 def _constrained(node: Node) -> bool | str:
     word = _choice("true", "false", "hard")(node)
-    return {"true": True, "false": False}.get(word, word)
+    return word if word == "hard" else word == "true"
 
 
 DISCOVER_OPTIONS: dict[str, Reader] = {
@@ -85,42 +86,64 @@ COLLAPSE_OPTIONS: dict[str, Reader] = {
 
 
 def _read(options: Options, readers: Mapping[str, Reader]) -> dict[str, Any]:
-    for key, node in options.items():
+    def read(key: str, node: Node) -> Any:
         if key not in readers:
             hint = suggest(key, readers) or f"the options are: {', '.join(readers)}"
             raise PidslError(f"there is no option {key}", node.span, hint)
         if node.op == ".." and key != "powers":
             raise PidslError(f"{key} takes no range", node.span)
-    return {key: readers[key](node) for key, node in options.items()}
+        return readers[key](node)
+
+    return dict(zip(options, all_of(partial(read, *option) for option in options.items())))
+
+
+def _settings(
+    model: Model, nodes: list[Node], options: Options, readers: Mapping[str, Reader]
+) -> dict[str, Any]:
+    """The options' values. Their mistakes are reported together with the undeclared names."""
+    if "none" in (*model.quantities, *model.owners, *model.lets):
+        listed = {k: n for k, n in options.items() if k in ("terms", "known") and n.op == "name"}
+        options = {**options, **{key: call(",", node) for key, node in listed.items()}}
+    steps = partial(_read, options, readers), partial(Checker(model).check_names, *nodes)
+    return all_of(steps)[0]
 
 
 def given(model: Model, left: Node, right: Node, options: Options, span: Span | None) -> Given:
-    symmetry = _read(options, {"symmetry": _choice(*SYMMETRIES)}).get("symmetry")
-    checker = Checker(model, mirrors=symmetry != "none")
+    settings = _settings(model, [left, right], options, {"symmetry": _choice(*SYMMETRIES)})
+    checker = Checker(model, mirrors=settings.get("symmetry") != "none", waivable=True)
     dimension, direction = checker.agree((left, right))
     zeros = (ZERO,) * len(model.space) ** direction.rank
-    sides = (
+    a, b = (
         Expression(side, dimension, direction, zeros) if is_zero(side) else checker.expression(side)
         for side in (left, right)
     )
-    return Given(*sides, span=span)  # type: ignore[misc]
+    return Given(a, b, span)
 
 
 def discover(model: Model, node: Node, options: Options, span: Span | None) -> Discover:
-    settings = _read(options, DISCOVER_OPTIONS)
-    checker = Checker(model, mirrors=settings.get("symmetry") != "none")
+    settings = _settings(model, [node], options, DISCOVER_OPTIONS)
+    checker = Checker(model, mirrors=settings.get("symmetry") != "none", waivable=True)
     target = checker.expression(node)
     if target.direction.rank > 2:
         raise PidslError("the target must be a scalar, a vector or a rank-2 tensor", node.span)
+    if not model.axes:
+        hint = "declare `time t [s]` or `space x [m]`; for a table of params, use collapse"
+        raise PidslError("discover needs an axis for its fields to vary over", span, hint, NO_AXES)
+    if not any(target.components):
+        raise PidslError(f"{node} is always zero", node.span, "is each quantity in it a field?")
     if not any(atom.orders for part in target.components for atom in part.atoms()):
         hint = "discover needs a field over space or time; for a table of params, use collapse"
         raise PidslError(f"{node} holds no field", node.span, hint)
-    terms = tuple(checker.expression(term) for term in settings.get("terms", ()))
-    for term in terms:
-        checker.compare_directions(node, target.direction, term.node, term.direction)
-    for expression in (target, *terms):
-        _refuse_unknowns(model, expression)
-    return Discover(target, **settings | {"terms": terms}, span=span)
+
+    def checked(term: Node) -> Expression:
+        found = checker.expression(term)
+        checker.compare_directions(node, target.direction, term, found.direction)
+        _refuse_unknowns(model, found)
+        return found
+
+    _refuse_unknowns(model, target)
+    settings["terms"] = tuple(all_of(partial(checked, t) for t in settings.get("terms", ())))
+    return Discover(target, **settings, span=span)
 
 
 def _refuse_unknowns(model: Model, expression: Expression) -> None:
@@ -141,27 +164,41 @@ def _group(checker: Checker, node: Node) -> Expression:
 
 
 def _first_name(model: Model, node: Node) -> str:
-    name = next(name for name in node.names() if name in model.owners or name in model.lets)
-    return _first_name(model, model.lets[name].node) if name in model.lets else name
+    """The first declared name in a product, looking into the lets that are more than numbers."""
+    measured = lambda key: any(any(part.atoms()) for part in model.lets[key].components)
+    while True:
+        name = next(
+            n for n in node.names() if n in model.lets and measured(n) or _declared(model, n)
+        )
+        if name not in model.lets:
+            return name
+        node = model.lets[name].node
+
+
+def _declared(model: Model, name: str) -> bool:
+    return name in model.owners or name in model.quantities
 
 
 def _output(checker: Checker, node: Node) -> Output:
     model = checker.model
     powers = checker.expression(node).powers()
     name = _first_name(model, node)
-    if model.owners[name].role not in (Role.PARAM, Role.FIELD) or name not in powers:
-        raise PidslError(f"the target {name} must be a param or a field", node.span)
+    if name not in powers or model.owners[name].role not in (Role.PARAM, Role.FIELD):
+        hint = "" if node.op == "name" else "the first name in the product is the target"
+        raise PidslError(f"the target {name} must be a scalar param or field", node.span, hint)
     return Output(name, None if node.value == name else _group(checker, node))
 
 
 def collapse(
     model: Model, nodes: list[Node], listed: list[Node], options: Options, span: Span | None
 ) -> Collapse:
-    settings = _read(options, COLLAPSE_OPTIONS)
+    settings = _settings(model, [*nodes, *listed], options, COLLAPSE_OPTIONS)
     checker = Checker(model, mirrors=False)
     outputs = tuple(_output(checker, node) for node in nodes)
     targets = {output.name for output in outputs}
-    known = tuple(_group(checker, node) for node in settings.get("known", ()))
+    if len(targets) < len(outputs):
+        raise PidslError("a target stands twice", nodes[-1].span)
+    settings["known"] = known = tuple(_group(checker, node) for node in settings.get("known", ()))
     inputs = {name for node in listed for name in _input(checker, node, targets)}
     if not listed:
         inputs = {name for q in model.having(Role.PARAM, Role.CONST) for name in q.components}
@@ -174,7 +211,7 @@ def collapse(
     for group in (*known, *(output.group for output in outputs if output.group)):
         _refuse_unknowns(model, group)
         inputs |= set(group.powers())
-    task = Collapse(outputs, tuple(sorted(inputs - targets)), **settings | {"known": known})
+    task = Collapse(outputs, tuple(sorted(inputs - targets)), **settings)
     if task.groups is not None and task.groups < len(known):
         raise PidslError("groups counts the known groups too", options["groups"].span)
     return replace(task, span=span)

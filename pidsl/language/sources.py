@@ -27,13 +27,15 @@ def source(statement: Statement, tree: Tree, model: Model) -> Source:
             case "bindings":
                 said["bindings"] = tuple(_binding(statement, part, model) for part in parts)
     span = statement.span(path)
+    if not path[1:-1].strip():
+        raise PidslError("the path is empty", span)
     for names in (said.get("axes", ()), [name for name, _ in said.get("bindings", ())]):
         if len(set(names)) < len(names):
             raise PidslError("a name stands twice in this line", span)
     for axis in said.get("axes", ()):
         if axis not in (*model.quantities, said.get("by")):
             hint = suggest(axis, model.axes) or f"the axes are: {', '.join(model.axes)}"
-            raise PidslError(f"{axis} is not an axis", span, hint)
+            raise PidslError(f"{axis} is not an axis", span, hint, axis)
     return Source(str(path)[1:-1], **said, span=span)
 
 
@@ -48,9 +50,11 @@ def _binding(statement: Statement, tree: Any, model: Model) -> tuple[str, str | 
     name, span = str(token), statement.span(token)
     quantity = model.quantities.get(name) or model.owners.get(name)
     if quantity is None:
-        raise PidslError(f"{name} is not declared", span, suggest(name, model.owners))
+        raise PidslError(f"{name} is not declared", span, suggest(name, model.owners), name)
     if quantity.role in (Role.CONST, Role.UNKNOWN):
-        raise PidslError(f"{name} is a {quantity.role}", span, "the data gives a param or a field")
+        raise PidslError(
+            f"{name} is declared with {quantity.role}", span, "the data gives a param or a field"
+        )
     if len(right) == 1:
         return name, str(right[0][1:-1])
     start, step = (constant(statement.node(part)) for part in right)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import Any
 
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
+from pidsl.language.checker import NO_AXES, NO_SPACE, NO_TIME
 from pidsl.model import limits
 from pidsl.model.dimension import exact
 from pidsl.model.errors import PidslError, Span, suggest
@@ -16,7 +18,7 @@ from pidsl.model.grammars import parser
 from pidsl.model.quantity import Role
 
 KEYWORDS = (*(role.value for role in Role), "let", "given", "data", "collapse", "discover")
-_MARKS = re.compile(r""""[^"\n]*"|'[^'\n]*'|[“„][^”“\n]*[”“]|‘[^’\n]*’|#.*|[()\[\]]""")
+_MARKS = re.compile(r""""[^"\n]*"|'[^'\n]*'|[“„][^”“„\n]*[”“]|‘[^‘’\n]*’|#.*|[()\[\]]""")
 _OPENING = re.compile(rf"\s*({'|'.join(KEYWORDS)})\s+(?!with\b)[\w\"]")
 _FORMS = {
     "space": "space x, y [m]",
@@ -30,6 +32,20 @@ _FORMS = {
     "data": 'data "runs.csv" by run with u = "speed"',
     "collapse": "collapse u from x, y, U with groups = 1",
     "discover": "discover dt(u) with order = 2",
+}
+_ALIASES = {
+    "ln": "log",
+    "laplacian": "lap",
+    "rot": "curl",
+    "norm": "abs",
+    "tr": "trace",
+    **{f"d{axis}": f"diff(f, {axis})" for axis in "xyz"},
+}
+_SIGNS = {
+    "⁰¹²³⁴⁵⁶⁷⁸⁹⁻": "write powers with ^, as in x^2",
+    "∇∂Δ": "write derivatives with grad, div, curl, lap, dt and diff(f, x)",
+    "|": "write abs(...)",
+    "{}": "group with round brackets",
 }
 
 
@@ -51,17 +67,44 @@ class Statement:
         width = end - 1 - column if getattr(place, "end_line", place.line) == place.line else 0
         return Span(self.file, self.line + row, self.lines[row], column, width)
 
+    @property
+    def code(self) -> str:
+        """The text without its comments."""
+        uncommented = lambda mark: "" if mark[0].startswith("#") else mark[0]
+        return _MARKS.sub(uncommented, "\n".join(self.lines)).strip()
+
+    @property
+    def word(self) -> str:
+        """The first word or sign."""
+        found = re.search(r"\w+|[^\s\ufeff\u200b]", self.lines[0])
+        return found[0] if found else ""
+
     def subjects(self) -> list[str]:
-        """The names that this line seems to declare, for when it does not parse."""
-        words = re.findall(r"\w+", self.lines[0].partition("[")[0])
-        return words[1:2] if words[:1] == ["let"] else words[1:]
+        """The names that this line seems to declare, for when it is wrong."""
+        words = re.findall(r"\w+", re.sub(r"\[[^][]*]", " ", self.code))
+        keyword = self.word
+        if keyword not in KEYWORDS:
+            keyword = next(iter(get_close_matches(keyword.lower()[:20], KEYWORDS, 1)), "")
+        if keyword in ("given", "data", "collapse", "discover"):
+            return []
+        if keyword == "let" or (not keyword and "[" not in self.code):
+            return words[: 2 if keyword else 1]
+        if keyword == "const":  # a vector's components have names that the line does not spell
+            words += [f"{word}_" for word in words]
+        return words + {"space": [NO_SPACE, NO_AXES], "time": [NO_TIME, NO_AXES]}.get(keyword, [])
 
     def parse(self, start: str = "statement") -> Tree:
-        text = "\n".join(self.lines)
-        word = next(iter(re.findall(r"\w+|\S", text.lstrip("\ufeff"))), "")
+        text, word = "\n".join(self.lines), self.word if start == "statement" else ""
         if start == "statement" and word not in KEYWORDS:
             hint = suggest(word, KEYWORDS) or f"a line starts with one of: {', '.join(KEYWORDS)}"
-            raise PidslError(f"{word[:40]!r} starts no statement", self.span(), hint)
+            if word in ("with", "from", "by", "axes", "+", "-", "*", "/", "="):
+                hint = "a statement continues on the next line only while a bracket is open"
+            elif re.match(r"\w+\s*=", self.code):
+                hint = f"write const {word} = ... [unit] for a value, or let {word} = ..."
+            elif word in "%/;":
+                hint = "a comment starts with #"
+            span = Span(self.file, self.line, self.lines[0], self.lines[0].find(word), len(word))
+            raise PidslError(f"{word[:40]!r} starts no statement", span, hint)
         self._check_brackets()
         try:
             return parser("pidsl", "statement", "sum").parse(text, start)
@@ -87,23 +130,31 @@ class Statement:
         hint = f"the form is: {_FORMS[word]}" if word in _FORMS else ""
         if not isinstance(error, UnexpectedToken):
             found = self.lines[error.line - 1][error.column - 1]
-            if found in "¹²³⁴":
-                hint = "write powers with ^, as in x^2"
-            cause = (
-                "this quote is never closed" if found in "\"'" else f"{found!r} cannot stand here"
-            )
+            hint = next((advice for signs, advice in _SIGNS.items() if found in signs), hint)
+            unclosed = found == '"' or (found == "'" and word == "data")
+            cause = "this quote is never closed" if unclosed else f"{found!r} cannot stand here"
             return PidslError(cause, self.span(error), hint)
         token, expected = error.token, error.accepts or error.expected
         if token.type == "$END":
             if "UNIT" in expected:
-                return PidslError(
-                    "the unit is missing", self.span(token), f"{hint}; [1] is no unit"
-                )
+                hint = f"{hint}; write [1] for a pure number"
+                return PidslError("the unit is missing", self.span(token), hint)
             return PidslError("the line ends too soon", self.span(token), hint)
         if word == "const" and token.type == "NUMBER" and "NAME" in expected:
             hint = "write decimals with a point, as in 9.81"
-        elif token.type in ("NAME", "NUMBER") and "TIMES" in expected and "UNIT" not in expected:
+        elif token.type in ("NAME", "LPAR") and "UNIT" in expected:
+            hint = f"names are parted by commas, and the unit stands in [ ]; {hint}"
+        elif word == "data" and "STRING" in expected:
+            hint = f"put it in quotes; {hint}"
+        elif token.type == "UNIT" and word in ("let", "given"):
+            hint = "an expression takes its unit from its names; declare a value with const"
+        elif token.type in ("NAME", "NUMBER", "LPAR") and "TIMES" in expected:
             hint = suggest(token, ["with", "from"]) or "write * between factors"
+            if re.search(rf"\b{re.escape(token)}\s*=", self.code) and word in (
+                "discover",
+                "collapse",
+            ):
+                hint = "options follow the word with, and commas part them"
         elif token.type == "NAME" and "AXIAL" in expected:
             hint = suggest(token, ["along", "axial", "absolute", "difference", "latex"]) or hint
         return PidslError(f"{token[:40]!r} cannot stand here", self.span(token), hint)
@@ -111,7 +162,7 @@ class Statement:
     def node(self, tree: Any, depth: int = 0) -> Node:
         """The expression that a parsed `sum` stands for."""
         span, parts = self.span(tree), tree.children
-        if depth > 3 * limits.NESTING:
+        if depth > limits.NESTING:
             raise PidslError(f"this is nested more than {limits.NESTING} deep", span)
         args = [self.node(part, depth + 1) for part in parts if isinstance(part, Tree)]
         match tree.data:
@@ -125,16 +176,16 @@ class Statement:
                 rest = (_signed(sign, arg) for sign, arg in zip(parts[1::2], args[1:]))
                 return Node("+" if tree.data == "sum" else "*", (args[0], *rest), span=span)
             case "call":
-                return Node(_function(parts[0], span), tuple(args), span=span)
+                return Node(_function(parts[0], self.span(parts[0])), tuple(args), span=span)
         return Node("^" if tree.data == "power" else ",", tuple(args), span=span)
 
 
 def _function(word: str, span: Span) -> str:
     if word not in FUNCTIONS:
         hint = suggest(word, FUNCTIONS) or f"to multiply, write {word}*(...)"
-        raise PidslError(
-            f"there is no function {word}", span, "write log" if word == "ln" else hint
-        )
+        if word in _ALIASES:
+            hint = f"write {_ALIASES[word]}"
+        raise PidslError(f"there is no function {word}", span, hint)
     return str(word)
 
 
@@ -159,7 +210,7 @@ def split(text: str, file: str) -> Iterator[Statement]:
             yield Statement(file, first, tuple(pending))
             pending = []
         if not pending:
-            if not line.partition("#")[0].replace("\ufeff", "").strip():
+            if not re.sub(r"[\s\ufeff\u200b]", "", line.partition("#")[0]):
                 continue
             depth, first = 0, number
         pending.append(line)
@@ -169,7 +220,7 @@ def split(text: str, file: str) -> Iterator[Statement]:
 
 
 def parse_expression(text: str) -> Node:
-    if len(text) > limits.MODEL_BYTES:
-        raise PidslError(f"an expression may have at most {limits.MODEL_BYTES} characters")
+    if len(text) > limits.STATEMENT_CHARACTERS:
+        raise PidslError(f"an expression may have at most {limits.STATEMENT_CHARACTERS} characters")
     statement = Statement("<expression>", 1, tuple(text.split("\n")))
     return statement.node(statement.parse("sum"))

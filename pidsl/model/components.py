@@ -1,19 +1,21 @@
 """Multiply an expression in vector form out into its components."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import reduce
 from itertools import permutations, product
 from operator import add, mul
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
 
 from pidsl.model import limits
-from pidsl.model.errors import PidslError, located
+from pidsl.model.dimension import Exact
+from pidsl.model.errors import located
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
-from pidsl.model.polynomial import ONE, PI, ZERO, Polynomial
+from pidsl.model.polynomial import ONE, PI, POWER, ZERO, Atom, Polynomial
 
 Tensor = np.ndarray  # of Polynomial
 
@@ -35,6 +37,7 @@ def contract(letters: tuple[str, ...], parts: list[Tensor], size: int) -> Tensor
     """Sum over repeated letters. The last string of letters indexes the result."""
     *inputs, output = letters
     alphabet = sorted(set("".join(inputs)))
+    limits.spend(size ** len(alphabet) * (1 + len(parts)))
     sums: dict[tuple[int, ...], list[Polynomial]] = {i: [] for i in indices(size, len(output))}
     for values in indices(size, len(alphabet)):
         at = dict(zip(alphabet, values))
@@ -44,22 +47,40 @@ def contract(letters: tuple[str, ...], parts: list[Tensor], size: int) -> Tensor
     return tensor([Polynomial.sum(terms) for terms in sums.values()], (size,) * len(output))
 
 
-def _fold(operation: Callable[[Any, Any], Any], parts: Iterable[Tensor]) -> Tensor:
-    return reduce(lambda a, b: np.asarray(operation(a, b), dtype=object), parts)
+def _fold(operation: Callable[[Any, Any], Any], parts: list[Tensor]) -> Tensor:
+    """By halves, so that a long sum or product is weighed on the way at little cost."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    result = operation(_fold(operation, parts[:half]), _fold(operation, parts[half:]))
+    return _weighed(result) if len(parts) > 4 else np.asarray(result, dtype=object)
+
+
+def _weighed(entries: Any) -> Tensor:
+    """Refuse what repeated powers, functions and definitions could blow up."""
+    result = np.asarray(entries, dtype=object)
+    for entry in result.flat:
+        limits.spend(2 + entry.weight())
+    return result
 
 
 class Expander:
-    """Turns checked expressions into arrays of polynomials, remembering the parts it has seen."""
+    """Turns checked expressions into arrays of polynomials, remembering the parts it has seen.
+
+    On a line every tensor has one entry, and is held as a scalar.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model, self.size = model, len(model.space)
         self.seen: dict[Node, Tensor] = {}
 
     def __call__(self, node: Node) -> Tensor:
-        if node not in self.seen:
+        if (found := self.seen.get(node)) is None:
+            limits.spend(20)
             with located(node.span):
-                self.seen[node] = _bounded(np.asarray(self._expand(node), dtype=object))
-        return self.seen[node]
+                found = _weighed(self._expand(node))
+            self.seen[node] = found = found.reshape(()) if self.size == 1 else found
+        return found
 
     def _expand(self, node: Node) -> Any:
         match node.op:
@@ -71,6 +92,8 @@ class Expander:
                 times = self(node.args[2]).item().value if node.args[2:] else 1
                 return self._diff(self(node.args[0]), node.args[1].value, int(times))
         parts = [self(arg) for arg in node.args]
+        if self.size == 1 and node.op in ("div", "dot", "trace"):
+            parts = [part.reshape(1, 1) for part in parts]
         match node.op:
             case "+":
                 return _fold(add, parts)
@@ -82,11 +105,25 @@ class Expander:
                 return np.stack(np.broadcast_arrays(*parts))
             case "inv" | "sqrt" | "^":
                 exponent = {"inv": -1, "sqrt": Fraction(1, 2)}.get(node.op)
-                return _raised(parts[0].item(), exponent or parts[1].item())
+                return self._raised(parts[0].item(), exponent or parts[1].item())
             case "index":
                 return contract(node.value, parts, self.size)
         operator = getattr(self, f"_{node.op}", None)
         return operator(*parts) if operator else parts[0].item().apply(node.op)
+
+    def _raised(self, base: Polynomial, exponent: Exact | Polynomial) -> Polynomial:
+        power = exponent.value if isinstance(exponent, Polynomial) else exponent
+        if isinstance(exponent, Polynomial) and power is None:
+            return (exponent * base.apply("log")).apply("exp")
+        if power % 1 and any(map(self._may_be_negative, base.atoms())):
+            return Polynomial.of(Atom(POWER, argument=base.key), power)  # sqrt(U^2) is not U
+        return base**power
+
+    def _may_be_negative(self, atom: Atom) -> bool:
+        """Of a constant. Polynomials take constants as positive, but know that fields are not."""
+        owner = self.model.owners[atom.name]
+        signed = owner.directed or min(owner.values, default=0) < 0
+        return signed and not atom.orders and atom.axis < 0
 
     def _named(self, name: str) -> Any:
         model = self.model
@@ -117,10 +154,10 @@ class Expander:
         return np.stack([self._diff(part, axis) for axis in self.model.space])
 
     def _div(self, part: Tensor) -> Tensor:
-        return _fold(add, (self._diff(part[i, ...], a) for i, a in enumerate(self.model.space)))
+        return _fold(add, [self._diff(part[i, ...], a) for i, a in enumerate(self.model.space)])
 
     def _lap(self, part: Tensor) -> Tensor:
-        return _fold(add, (self._diff(part, axis, 2) for axis in self.model.space))
+        return _fold(add, [self._diff(part, axis, 2) for axis in self.model.space])
 
     def _eye(self) -> Tensor:
         return np.where(np.eye(self.size, dtype=bool), tensor(ONE), tensor(ZERO))
@@ -147,7 +184,7 @@ class Expander:
         return self._contract("ijk,j,k,i" if self.size == 3 else "jk,j,k,", self._epsilon(), a, b)
 
     def _dot(self, a: Tensor, b: Tensor) -> Tensor:
-        left, right = "abcdefgh"[: a.ndim - 1], "ijklmnop"[: b.ndim - 1]
+        left, right = ascii_lowercase[: a.ndim - 1], ascii_uppercase[: b.ndim - 1]
         return self._contract(f"{left}z,z{right},{left}{right}", a, b)
 
     def _outer(self, a: Tensor, b: Tensor) -> Tensor:
@@ -163,37 +200,6 @@ class Expander:
         return Polynomial.sum(part.diagonal())
 
     def _abs(self, part: Tensor) -> Polynomial:
-        return self._inner(part, part) ** Fraction(1, 2) if part.ndim else part.item().apply("abs")
-
-
-def _raised(base: Polynomial, exponent: Any) -> Polynomial:
-    if isinstance(exponent, Polynomial):
-        if exponent.value is None:
-            return (exponent * base.apply("log")).apply("exp")
-        exponent = exponent.value
-    return base ** Fraction(exponent)
-
-
-def _bounded(result: Tensor) -> Tensor:
-    """Refuse what repeated powers, functions and definitions could blow up."""
-    for entry in result.flat:
-        if _weight(entry) > 20 * limits.EXPANDED_TERMS:
-            raise PidslError(f"this multiplies out to more than {limits.EXPANDED_TERMS} terms")
-    return result
-
-
-def _weight(polynomial: Polynomial, depth: int = 0) -> int:
-    if depth > limits.NESTING:
-        raise PidslError(f"functions are nested more than {limits.NESTING} deep")
-    weight = 0
-    for factors, coefficient in polynomial.terms.items():
-        if max(abs(coefficient.numerator), coefficient.denominator) > _LARGEST:
-            raise PidslError(f"this holds a number of more than {limits.DIGITS} digits")
-        for atom, power in factors:
-            if abs(power) > limits.EXPONENT or sum(atom.orders) > 2 * limits.ORDER:
-                raise PidslError("this holds a power or a derivative that is too high")
-            weight += 1 + (_weight(atom.inner, depth + 1) if atom.function else 0)
-    return weight
-
-
-_LARGEST = 10**limits.DIGITS
+        if not part.ndim:
+            return part.item().apply("abs")
+        return self._raised(self._inner(part, part), Fraction(1, 2))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import add, sub
 
 Exact = int | Fraction
 
@@ -12,7 +13,7 @@ BASE_NAMES = ("mass", "length", "time", "temperature", "current", "amount", "lum
 
 def exact(number: Exact) -> Exact:
     """Whole numbers as int, which adds and hashes many times faster than Fraction."""
-    return int(number) if number.denominator == 1 else number
+    return number.numerator if number.denominator == 1 else number
 
 
 def spell_power(name: str, power: Exact) -> str:
@@ -41,10 +42,10 @@ class Dimension:
         return cls(tuple(exact(powers.get(unit, 0)) for unit in BASE_UNITS))
 
     def __mul__(self, other: "Dimension") -> "Dimension":
-        return Dimension(tuple(a + b for a, b in zip(self.exponents, other.exponents)))
+        return Dimension(tuple(map(add, self.exponents, other.exponents)))
 
     def __truediv__(self, other: "Dimension") -> "Dimension":
-        return Dimension(tuple(a - b for a, b in zip(self.exponents, other.exponents)))
+        return Dimension(tuple(map(sub, self.exponents, other.exponents)))
 
     def __pow__(self, power: Exact) -> "Dimension":
         return Dimension(tuple(exact(a * power) for a in self.exponents))

@@ -1,9 +1,10 @@
 """Bad input, where it stands and what to change. All errors are rendered here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from typing import Any
 
 SHOWN_COLUMNS = 100
 SHOWN_PROBLEMS = 20
@@ -32,6 +33,7 @@ class Problem:
     cause: str
     span: Span | None = None
     hint: str = ""
+    lacking: str = field(default="", compare=False)  # the name whose absence is the cause
 
     def __str__(self) -> str:
         lines = [self.cause]
@@ -45,14 +47,17 @@ class Problem:
 class PidslError(Exception):
     """Bad input. `problems` holds each mistake with its place and its hint."""
 
-    def __init__(self, cause: str, span: Span | None = None, hint: str = "") -> None:
+    def __init__(
+        self, cause: str, span: Span | None = None, hint: str = "", lacking: str = ""
+    ) -> None:
         super().__init__(cause, span, hint)
-        self.problems = [Problem(cause, span, hint)]
+        self.problems = [Problem(cause, span, hint, lacking)]
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> "PidslError":
         error = cls("")
-        error.problems = sorted(problems, key=lambda p: p.span.line if p.span else 0)
+        place = lambda problem: (problem.span.line, problem.span.column) if problem.span else (0, 0)
+        error.problems = sorted(dict.fromkeys(problems), key=place)
         return error
 
     def __str__(self) -> str:
@@ -72,8 +77,23 @@ def located(span: Span | None) -> Iterator[None]:
         raise
 
 
+def all_of(steps: Iterable[Callable[[], Any]]) -> list[Any]:
+    """The results of independent steps, or one error that holds the mistakes of them all."""
+    results, problems = [], []
+    for step in steps:
+        try:
+            results.append(step())
+        except PidslError as error:
+            problems += error.problems
+            if len(problems) > SHOWN_PROBLEMS:
+                break
+    if problems:
+        raise PidslError.of(problems)
+    return results
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A hint that names the nearest known word, or nothing."""
-    known = sorted(known)
+    known = sorted(k for k in known if k != word and len(k) <= 80)
     near = [k for k in known if k.lower() == word.lower()] or get_close_matches(word[:80], known, 1)
     return f"did you mean {near[0]}?" if near else ""

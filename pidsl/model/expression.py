@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from pidsl.model.dimension import Exact
@@ -37,10 +38,22 @@ class Node:
     value: Any = None
     span: Span | None = field(default=None, compare=False, repr=False)
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.op, self.args, self.value))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the hash, which differs in another process."""
+        return Node, (self.op, self.args, self.value, self.span)
+
     def walk(self) -> Iterator["Node"]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += node.args[::-1]
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(node.value for node in self.walk() if node.op == "name"))
@@ -48,7 +61,7 @@ class Node:
     @property
     def nameable(self) -> bool:
         """Whether the language can spell this, with no index notation."""
-        return all(node.op != "index" for node in self.walk())
+        return all(node.op not in ("index", "epsilon") for node in self.walk())
 
     def __str__(self) -> str:
         return spell(self)
@@ -67,16 +80,18 @@ def call(op: str, *args: Node) -> Node:
 
 
 def power(base: Node, exponent: Exact) -> Node:
+    if exponent == 1:
+        return base
     if exponent < 0:
         return call("inv", power(base, -exponent))
     if exponent == Fraction(1, 2):
         return call("sqrt", base)
-    return base if exponent == 1 else call("^", base, number(exponent))
+    return call("^", base, number(exponent))
 
 
 def product(factors: Iterable[Node]) -> Node:
     flat = [f for factor in factors for f in (factor.args if factor.op == "*" else (factor,))]
-    flat = [factor for factor in flat if factor != number(1)] or [number(1)]
+    flat = [f for f in flat if f.op != "number" or f.value != 1] or [number(1)]
     return flat[0] if len(flat) == 1 else Node("*", tuple(flat))
 
 

@@ -49,6 +49,12 @@ class Model:
         """The SI value of each const, and of each component of one."""
         return {n: v for q in self.having(Role.CONST) for n, v in zip(q.components, q.values)}
 
+    def index(self, name: str) -> tuple[int, ...]:
+        """Where a scalar name stands in its vector or tensor."""
+        owner, size = self.owners[name], len(self.space)
+        place = owner.components.index(name)
+        return ((), (place,), divmod(place, size or 1))[owner.rank]
+
     def atom(self, name: str) -> Atom:
         """The atom of a scalar name."""
         if name in self.axes:

@@ -40,6 +40,8 @@ def monomial(factors: Iterable[tuple[Atom, Exact]]) -> Monomial:
     powers: dict[Atom, Exact] = {}
     for atom, power in factors:
         powers[atom] = powers.get(atom, 0) + power
+    if all(type(power) is int and power for power in powers.values()):
+        return tuple(sorted(powers.items()))
     return tuple(sorted((atom, exact(power)) for atom, power in powers.items() if power))
 
 
@@ -79,6 +81,27 @@ class Polynomial:
         """The number that this is, or None."""
         return self.terms.get((), 0) if self.terms.keys() <= {()} else None
 
+    def weight(self, depth: int = 0) -> int:
+        """The factors in this, those inside functions too. Refuses what is past the limits."""
+        if depth > limits.NESTING:
+            raise PidslError(f"functions are nested more than {limits.NESTING} deep")
+        weight = 0
+        for factors, coefficient in self.terms.items():
+            weight += 1 + len(factors)
+            if not isinstance(coefficient, float):
+                size = max(abs(coefficient.numerator), coefficient.denominator)
+                weight += size.bit_length() // 32
+                if size > _LARGEST:
+                    raise PidslError(f"this holds a number of more than {limits.DIGITS} digits")
+            for atom, power in factors:
+                if abs(power) > limits.EXPONENT or power.denominator > limits.EXPONENT**2:
+                    raise PidslError(f"this holds a power beyond {limits.EXPONENT}")
+                if sum(atom.orders) > 3 * limits.ORDER:
+                    raise PidslError(f"this holds a derivative beyond order {3 * limits.ORDER}")
+                if atom.function:
+                    weight += atom.inner.weight(depth + 1)
+        return weight
+
     def __bool__(self) -> bool:
         return bool(self.terms)
 
@@ -104,14 +127,18 @@ class Polynomial:
         return Polynomial({m: c * factor for m, c in self.terms.items()} if factor else {})
 
     def __mul__(self, other: "Polynomial") -> "Polynomial":
-        if len(self.terms) * len(other.terms) > limits.EXPANDED_TERMS:
+        mine, theirs = len(self.terms), len(other.terms)
+        if mine * theirs > limits.EXPANDED_TERMS:
             raise PidslError(f"this multiplies out to more than {limits.EXPANDED_TERMS} terms")
+        few = mine * theirs <= 16  # weighing these would take longer than multiplying them
+        limits.spend(6 * mine * theirs if few else self.weight() * theirs + other.weight() * mine)
         return Polynomial.collect(
             (monomial(m + n), c * d) for m, c in self.terms.items() for n, d in other.terms.items()
         )
 
     def __pow__(self, power: Exact) -> "Polynomial":
-        power = exact(power)
+        if (power := exact(power)) == 1:
+            return self
         if not self and power < 0:
             raise PidslError("this divides by zero")
         if len(self.terms) == 1 and (raised := self._raised_product(power)) is not None:
@@ -127,7 +154,7 @@ class Polynomial:
         [(product, coefficient)] = self.terms.items()
         raised = monomial((atom, p * power) for atom, p in product)
         if isinstance(power, int):
-            return Polynomial({raised: exact(Fraction(coefficient) ** power)})
+            return Polynomial({raised: exact(Fraction(coefficient) ** power)})._unwrapped()
         # Constants are taken as positive. A field is not: sqrt(u^2) is not u.
         signed = [p for atom, p in product if atom.orders or atom.function or atom.axis >= 0]
         if coefficient < 0 or signed not in ([], [1]):
@@ -135,6 +162,15 @@ class Polynomial:
         if coefficient != 1:
             raised = monomial([*raised, (Atom(POWER, argument=(((), coefficient),)), power)])
         return Polynomial({raised: 1})
+
+    def _unwrapped(self) -> "Polynomial":
+        """Of one product: sqrt(a + b)^2 is a + b."""
+        [(product, coefficient)] = self.terms.items()
+        whole = [(a, p) for a, p in product if a.function == POWER and p > 0 and p % 1 == 0]
+        result = Polynomial({tuple(f for f in product if f not in whole): coefficient})
+        for atom, power in whole:
+            result = result * atom.inner**power
+        return result
 
     def apply(self, function: str) -> "Polynomial":
         return Polynomial.of(Atom(function, argument=self.key))
@@ -151,13 +187,17 @@ class Polynomial:
         for product, coefficient in self.terms.items():
             for atom, power in product:
                 change = _chain(atom, rate) if atom.function else rate(atom)
+                limits.spend(2 + len(change.terms) * (6 + len(product)))
                 pairs += [
                     (monomial((*product, (atom, -1), *m)), coefficient * power * c)
                     for m, c in change.terms.items()
                 ]
         if len(pairs) > 4 * limits.EXPANDED_TERMS:
             raise PidslError(f"this derivative has more than {limits.EXPANDED_TERMS} terms")
-        return Polynomial.collect(pairs)
+        derivative = Polynomial.collect(pairs)
+        if any(atom.function for product in self.terms for atom, _ in product):
+            limits.spend(2 * derivative.weight())
+        return derivative
 
     def diff(self, axis: int, times: int = 1) -> "Polynomial":
         def rate(atom: Atom) -> Polynomial:
@@ -201,6 +241,7 @@ class Polynomial:
 ZERO = Polynomial()
 ONE = Polynomial.number(1)
 PI = Atom("pi")
+_LARGEST = 10**limits.DIGITS
 
 _SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
     POWER: lambda x: ONE,

@@ -30,6 +30,11 @@ class Direction:
     odd: frozenset[int] = frozenset()
     fixed: tuple[int, ...] | None = field(default=(), compare=False)
 
+    @property
+    def axial(self) -> bool:
+        """Whether this is, or is a component of, a pseudo-tensor."""
+        return bool(self.at(self.fixed or ()).odd)
+
     def at(self, index: tuple[int, ...]) -> "Direction":
         """The direction of one component."""
         odd = self.odd
@@ -43,7 +48,7 @@ class Direction:
         axes = " and ".join(space[axis] for axis in sorted(self.odd))
         if not self.odd:
             return f"a {noun}"
-        if len(self.odd) == len(space) > 1 and not self.fixed:
+        if len(self.odd) == len(space) > 1 and self.fixed == ():
             return f"a pseudo-{noun}"
         if self.rank == 0 and len(self.odd) == 1:
             return f"along {axes}"

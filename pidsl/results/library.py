@@ -55,7 +55,7 @@ class LibraryRecord:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """The candidates for the first component that remain after each principle."""
+        """The candidates for one component that remain after each principle."""
         return census(self.generator, self.terms)
 
     def polynomials(self, index: int) -> Iterator[Polynomial]:

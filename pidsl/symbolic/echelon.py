@@ -1,9 +1,14 @@
-"""Exact linear algebra on sparse vectors."""
+"""Exact linear algebra on long sparse vectors, such as the terms of a library.
+
+Rows stay as they were added, each with its recipe, so adding one costs little however many there
+are. For the few exponents of a dimensionless group, `nullspace.Echelon` keeps the canonical form.
+"""
 
 from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from pidsl.model import limits
 from pidsl.model.polynomial import Polynomial
 
 Vector = dict[Any, Any]
@@ -26,8 +31,11 @@ class Echelon:
             return False
         pivot = next(iter(rest))
         scale = rest[pivot] if abs(rest[pivot]) == 1 else 1 / Fraction(rest[pivot])
-        recipe = {key: -c * scale for key, c in recipe.items()} | {label: scale}
-        self.rows[pivot] = len(self.rows), {key: c * scale for key, c in rest.items()}, recipe
+        row: Vector = {}
+        accumulate(row, rest, scale)
+        its_recipe = {label: scale}
+        accumulate(its_recipe, recipe, -scale)
+        self.rows[pivot] = len(self.rows), row, its_recipe
         return True
 
     def express(self, vector: Mapping[Any, Any]) -> Vector | None:
@@ -36,20 +44,23 @@ class Echelon:
         return None if rest else recipe
 
     def _reduce(self, vector: Mapping[Any, Any]) -> tuple[Vector, Vector]:
-        rest, recipe = dict(vector), {}  # type: ignore[var-annotated]
+        rest = dict(vector)
+        recipe: Vector = {}
         # A row holds no older pivot, so taking the oldest first clears each pivot once.
         while pivots := [key for key in rest if key in self.rows]:
             pivot = min(pivots, key=lambda key: self.rows[key][0])
             _, row, its_recipe = self.rows[pivot]
             factor = rest[pivot]
-            _accumulate(rest, row, -factor)
-            _accumulate(recipe, its_recipe, factor)
+            limits.spend(len(rest) // 2 + 2 * len(row) + 2 * len(its_recipe))
+            accumulate(rest, row, -factor)
+            accumulate(recipe, its_recipe, factor)
         return rest, recipe
 
 
-def _accumulate(total: Vector, part: Vector, factor: Any) -> None:
+def accumulate(total: Vector, part: Mapping[Any, Any], factor: Any) -> None:
+    """Add a multiple of `part` to `total`. Zeros are left out, and whole numbers stay int."""
     for key, value in part.items():
         if new := total.get(key, 0) + factor * value:
-            total[key] = new
+            total[key] = new.numerator if type(new) is Fraction and new.denominator == 1 else new
         else:
             total.pop(key, None)

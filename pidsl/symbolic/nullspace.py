@@ -7,6 +7,7 @@ from math import gcd, lcm
 from typing import Any
 
 from pidsl.model.dimension import Dimension, Exact, exact
+from pidsl.symbolic.echelon import accumulate
 
 Vector = Mapping[Any, Exact]  # sparse: zeros are left out
 EFFORT = 20_000  # columns that one search for a sparse solution may eliminate
@@ -16,11 +17,7 @@ RIVALS = 40  # equally sparse solutions that are compared
 def plus(a: Vector, b: Vector, factor: Exact = 1) -> dict[Any, Exact]:
     """a + factor*b, which is a*b^factor for products of powers."""
     result = dict(a)
-    for key, value in b.items():
-        if total := result.get(key, 0) + factor * value:
-            result[key] = exact(total)
-        else:
-            result.pop(key, None)
+    accumulate(result, b, factor)
     return result
 
 

@@ -1,59 +1,74 @@
 """Rewrite expressions with known equations, so that equal ones look the same."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pidsl.model.polynomial import ONE, Atom, Monomial, Polynomial
+from pidsl.model import limits
+from pidsl.model.dimension import Exact
+from pidsl.model.polynomial import Atom, Monomial, Polynomial, monomial
+
+MOST_CONSEQUENCES = 30  # equations derived from the given ones
 
 
 class Relations:
     """Each equation `residual = 0` is solved for its highest derivative.
 
     That derivative is then replaced wherever it, or a derivative of it, stands: div(V) = 0 turns
-    v_y into -u_x, and v_xy into -u_xx.
+    v_y into -u_x, and v_xy into -u_xx. An equation that cannot be solved so replaces its leading
+    product, as in sin^2 = 1 - cos^2. Every replacement is lower in `_rank`, so rewriting ends.
+    It never changes a value, but may miss a remote consequence of nonlinear equations.
     """
 
     def __init__(self, residuals: Iterable[Polynomial] = ()) -> None:
         self.rules: dict[Atom, Polynomial] = {}
-        self.powers: dict[Atom, tuple[int, Polynomial]] = {}  # such as cos^2 = 1 - sin^2
+        self.products: dict[Monomial, Polynomial] = {}
         self._images: dict[Atom, Polynomial | None] = {}
-        for residual in sorted(filter(None, residuals), key=lambda r: (_highest(r), r.key)):
-            self._solve(self.reduce(residual))
-        for (a, left), (b, right) in combinations(list(self.rules.items()), 2):
-            if a.name == b.name:  # both rules reach a common derivative, and must agree there
-                common = tuple(map(max, a.orders, b.orders))
-                self._solve(self.reduce(_raise(left, a, common) - _raise(right, b, common)))
+        given = sorted(filter(None, residuals), key=lambda r: (_highest(r), r.key))
+        waiting = [(residual, True) for residual in given]
+        for residual, original in waiting:
+            room = len(given) + MOST_CONSEQUENCES - len(waiting)
+            consequences = self._solve(self.reduce(residual), original)
+            waiting += [(new, False) for new in consequences if new][:room]
 
     def __bool__(self) -> bool:
-        return bool(self.rules or self.powers)
+        return bool(self.rules or self.products)
 
-    def _solve(self, residual: Polynomial) -> None:
-        variables = {a for m in residual.terms for a, _ in m if a.orders or any(a.inner.atoms())}
-        highest = [a for a in variables if sum(a.orders) == _highest(residual)]
-        highest.sort(key=lambda a: a.function)
-        for atom in sorted(highest, key=lambda a: (a.orders[::-1], a.name), reverse=True):
-            holding = {m: c for m, c in residual.terms.items() if atom in dict(m)}
-            rest = residual - Polynomial(holding)
-            power = dict(next(iter(holding)))[atom]
-            cofactor = Polynomial(holding) * Polynomial.of(atom, -power)
-            alone = len(holding) == 1 and atom not in {*rest.atoms(), *cofactor.atoms()}
-            if not alone or not isinstance(power, int) or power < 1:
-                continue
-            if power > 1:
-                self.powers[atom] = power, -rest * cofactor**-1
-            elif atom.orders:
-                self.rules[atom] = -rest * cofactor**-1
-            else:
-                continue
-            self._images.clear()
-            return
+    def _solve(self, residual: Polynomial, original: bool) -> list[Polynomial]:
+        """Make a rule of an equation, and return the further equations that follow."""
+        residual = _without_denominators(residual)
+        lead = max(residual.terms, key=_ranks, default=())
+        if not any(atom.orders for atom in Polynomial({lead: 1}).atoms()):
+            return []
+        top, power = max(lead, key=lambda factor: _rank(factor[0]))
+        rest = Polynomial({m: c for m, c in residual.terms.items() if m != lead})
+        image = -rest * Polynomial({(): residual.terms[lead]}) ** -1
+        self._images.clear()
+        if top.orders and power == 1 and top not in rest.atoms():
+            image *= Polynomial({tuple(f for f in lead if f[0] != top): 1}) ** -1
+            consequences = list(self._crossed(top, image))
+            self.rules[top] = image
+            return consequences
+        self.products[lead] = image
+        axes = max(len(atom.orders) for atom in residual.atoms())
+        return [residual.diff(axis) for axis in range(axes)] if original else []
+
+    def _crossed(self, lead: Atom, image: Polynomial) -> Iterator[Polynomial]:
+        """Two rules for one field reach a common derivative, and must agree there."""
+        for other, its_image in self.rules.items():
+            common = tuple(map(max, lead.orders, other.orders))
+            if other.name == lead.name and sum(common) <= limits.ORDER:
+                yield _raise(image, lead, common) - _raise(its_image, other, common)
 
     def reduce(self, polynomial: Polynomial) -> Polynomial:
-        if any(self._image(atom) is not None for atom in polynomial.atoms()):
-            polynomial = polynomial.substitute(self._image)
-        if self.powers:
-            polynomial = Polynomial.sum(self._lower(*term) for term in polynomial.terms.items())
+        while self:
+            if self.rules and any(self._image(atom) is not None for atom in polynomial.atoms()):
+                polynomial = polynomial.substitute(self._image)
+            if not self.products:
+                break
+            lowered = Polynomial.sum(self._lower(*term) for term in polynomial.terms.items())
+            if lowered == polynomial:
+                break
+            polynomial = lowered
         return polynomial
 
     def _image(self, atom: Atom) -> Polynomial | None:
@@ -69,12 +84,34 @@ class Relations:
         return self._images[atom]
 
     def _lower(self, product: Monomial, coefficient: Any) -> Polynomial:
-        term = Polynomial({product: coefficient})
+        powers = dict(product)
+        limits.spend(4 + len(self.products))
+        for lead, image in self.products.items():
+            if all(powers.get(atom, 0) >= power for atom, power in lead):
+                cofactor = monomial((*product, *((atom, -power) for atom, power in lead)))
+                return Polynomial({cofactor: coefficient}) * image
+        return Polynomial({product: coefficient})
+
+
+def _rank(atom: Atom) -> tuple[Any, ...]:
+    """Constants, then fields by their derivatives; a function stands above what it holds."""
+    if not atom.function:
+        return sum(atom.orders), atom.orders[::-1], atom.name, 0, atom
+    inner = [_rank(held) for product in atom.inner.terms for held, _ in product]
+    *highest, depth, _ = max(inner, default=(0, (), "", 0, None))
+    return *highest, depth + 1, atom
+
+
+def _ranks(product: Monomial) -> list[tuple[Any, ...]]:
+    return sorted(((_rank(atom), power) for atom, power in product), reverse=True)
+
+
+def _without_denominators(residual: Polynomial) -> Polynomial:
+    lowest: dict[Atom, Exact] = {}
+    for product in residual.terms:
         for atom, power in product:
-            limit, image = self.powers.get(atom, (0, ONE))
-            if 0 < limit <= power:
-                return self.reduce(term * Polynomial.of(atom, -limit) * image)
-        return term
+            lowest[atom] = min(power, lowest.get(atom, 0))
+    return residual * Polynomial({monomial((a, -p) for a, p in lowest.items()): 1})
 
 
 def _highest(polynomial: Polynomial) -> int:

@@ -4,12 +4,14 @@ By the first fundamental theorem of invariant theory these span all such terms, 
 Levi-Civita symbol where the product and the target differ in handedness.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 from string import ascii_letters
 
+from pidsl.model import limits
 from pidsl.model.expression import Node
-from pidsl.symbolic.library.factors import Product
+from pidsl.symbolic.library.factors import Factor, Product
 from pidsl.symbolic.library.forms import Indexed, vector_form
 
 LETTERS = ascii_letters[8:] + ascii_letters[:8]
@@ -18,8 +20,9 @@ LETTERS = ascii_letters[8:] + ascii_letters[:8]
 def contractions(factors: Product, size: int, rank: int, axial: bool) -> list[Node]:
     """The contractions to a tensor of this rank and handedness, the most familiar first."""
     sockets = [1] * rank  # sets of interchangeable indices, by their sizes
-    for factor in factors:
-        sockets += [factor.space, *([2] if factor.symmetric else [1] * factor.rank)]
+    for factor, copies in _grouped(factors):
+        own = [2] if factor.symmetric else [copies] * factor.rank
+        sockets += [factor.space, *own]
     handed = (axial + sum(factor.axial for factor in factors)) % 2
     if (sum(sockets) - handed * size) % 2:
         return []
@@ -27,9 +30,17 @@ def contractions(factors: Product, size: int, rank: int, axial: bool) -> list[No
     for epsilon in combinations([i for i, n in enumerate(sockets) if n], size * handed):
         rest = [n - (i in epsilon) for i, n in enumerate(sockets)]
         for pairs in _pairings(rest):
+            limits.spend(60 * len(factors))
             form = _form(factors, len(sockets), rank, epsilon, pairs)
             forms[form] = _strangeness(form)
     return sorted(forms, key=forms.__getitem__)
+
+
+def _grouped(factors: Product) -> Iterator[tuple[Factor, int]]:
+    """The copies of an underived vector share one socket, since their order cannot matter."""
+    for factor, copies in Counter(factors).items():
+        shared = factor.rank == 1 and not factor.space
+        yield from [(factor, copies)] if shared else [(factor, 1)] * copies
 
 
 def _pairings(
@@ -60,10 +71,10 @@ def _form(
             words[end] += letter
     rest = iter(words[rank:])
     indexed = []
-    for factor in factors:
+    for factor, copies in _grouped(factors):
         derivatives = next(rest)
         own = "".join(next(rest) for _ in range(1 if factor.symmetric else factor.rank))
-        indexed.append(Indexed(factor, derivatives, own))
+        indexed += [Indexed(factor, derivatives, word) for word in (own if copies > 1 else [own])]
     return vector_form(indexed, "".join(words[:rank]), LETTERS[: len(epsilon)])
 
 

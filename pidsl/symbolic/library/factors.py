@@ -1,6 +1,5 @@
 """The factors that terms are made of, and all their products."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, count
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from pidsl.model.dimension import DIMENSIONLESS, Dimension
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import ODD_FUNCTIONS, Node, call, name, number
 from pidsl.model.model import Model
+from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Direction, Quantity, Role
 from pidsl.model.tasks import Discover, Expression
 
@@ -38,7 +38,7 @@ Product = tuple[Factor, ...]
 
 def is_axial(direction: Direction) -> bool:
     """Whether this is, or is a component of, a pseudo-tensor."""
-    return bool(direction.at(direction.fixed or ()).odd)
+    return direction.axial
 
 
 def time_order(model: Model, expression: Expression) -> int:
@@ -48,18 +48,20 @@ def time_order(model: Model, expression: Expression) -> int:
 
 def bare_field(model: Model, expression: Expression) -> str | None:
     """The field that this expression is, whole or one component of it."""
-    node = expression.node
-    while node.op == "name" and node.value in model.lets:
-        node = model.lets[node.value].node
-    if node.op != "name":
+    first = next(expression.components[0].atoms(), None)
+    if first is None or not first.orders:
         return None
-    quantity = model.quantities.get(node.value) or model.owners.get(node.value)
-    return quantity.name if quantity and quantity.role == Role.FIELD else None
+    field = model.owners[first.name]
+    plain = lambda names: tuple(Polynomial.of(model.atom(n)) for n in names)
+    is_bare = expression.components in (plain([first.name]), plain(field.components))
+    return field.name if is_bare else None
 
 
 def _whole(model: Model, quantity: Quantity) -> Factor:
     size, direction, node = len(model.space), quantity.direction, name(quantity.name)
-    if size == 1 or not direction.fixed:  # on a line, a component is a pseudo-scalar
+    if size == 1:  # on a line, a vector or a component is a pseudo-scalar
+        return Factor(quantity.name, node, 0, bool(direction.at((0,) * quantity.rank).odd), False)
+    if not direction.fixed:
         symmetric = quantity.rank == 2 and len(set(quantity.components)) < size * size
         return Factor(quantity.name, node, quantity.rank, bool(direction.odd), symmetric)
     entries = (node if index == direction.fixed else number(0) for index in indices(size, 1))
@@ -91,13 +93,15 @@ def field_factors(model: Model, task: Discover, excluded: set[str]) -> list[Fact
 
 def direction_products(model: Model) -> list[Product]:
     constants = model.having(Role.PARAM, Role.CONST, Role.UNKNOWN)
-    directions = [_whole(model, quantity) for quantity in constants if quantity.directed]
+    nonzero = (q for q in constants if q.role != Role.CONST or any(q.values))
+    directions = [_whole(model, quantity) for quantity in nonzero if quantity.directed]
     sizes = range(MOST_DIRECTIONS + 1)
     return [chosen for n in sizes for chosen in combinations_with_replacement(directions, n)]
 
 
-def held(directions: Product) -> Counter[str]:
-    return Counter(factor.name for factor in directions)
+def held(directions: Product) -> dict[str, int]:
+    names = [factor.name for factor in directions]
+    return {key: names.count(key) for key in names}
 
 
 def products(factors: list[Factor], task: Discover) -> Iterator[tuple[Product, Dimension]]:
@@ -113,6 +117,7 @@ def products(factors: list[Factor], task: Discover) -> Iterator[tuple[Product, D
             if not order:
                 yield chosen, missing
             return
+        limits.spend(4 + (len(factors) - start) // 4)
         for i, factor in enumerate(factors[start:], start):
             used = factor.space + factor.time
             if used * degree > order:
@@ -130,4 +135,5 @@ def products(factors: list[Factor], task: Discover) -> Iterator[tuple[Product, D
                 if next(seen) > limits.LIBRARY_PRODUCTS:
                     cause = f"the fields have more than {limits.LIBRARY_PRODUCTS} products"
                     raise PidslError(cause, task.span, "lower `degree` or `order`")
+                limits.spend(6)
                 yield found

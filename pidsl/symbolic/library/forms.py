@@ -6,9 +6,10 @@ A term's components are computed from the form that is returned, so its sign is 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations, product
+from math import factorial
 from typing import NamedTuple
 
-from pidsl.model import expression
+from pidsl.model import expression, limits
 from pidsl.model.expression import Node, call
 from pidsl.symbolic.library.factors import Factor
 
@@ -27,6 +28,7 @@ class Piece(NamedTuple):
     def arrangements(self) -> Iterator[tuple["Piece", int]]:
         """Each order of the indices that can be written, with the transposes that it takes."""
         head, tail = self.letters[: self.free], self.letters[self.free :]
+        limits.spend(2 * factorial(len(head)))
         for order in permutations(head):
             yield self._replace(letters="".join(order) + tail), 0
         if len(self.letters) == 2 and self.free < 2:
@@ -98,6 +100,7 @@ def _contractions(first: Piece, second: Piece) -> Iterator[tuple[Piece, float]]:
     shared = len(set(first.letters) & set(second.letters))
     longer_first = (len(first.letters) > len(second.letters)) / 2
     for (a, turn_a), (b, turn_b) in product(first.arrangements(), second.arrangements()):
+        limits.spend(3)
         cost = turn_a + turn_b + longer_first + turn_a / 4
         if a.letters == b.letters:
             ordered = sorted((a.node, b.node), key=_plain_first)

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations_with_replacement, permutations, product
-from operator import mul, xor
+from math import comb, prod
+from operator import xor
 
 import numpy as np
 
+from pidsl.model import limits
 from pidsl.model.components import Expander, Tensor, indices, sign_of
-from pidsl.model.polynomial import ONE, ZERO, Polynomial
+from pidsl.model.polynomial import ZERO, Atom, Polynomial, monomial
 from pidsl.symbolic.library.factors import Factor, Product
 
 Choice = tuple[tuple[int, ...], tuple[int, ...]]  # a component, and the axes of its derivatives
@@ -20,51 +22,71 @@ def mirror_bits(axes: tuple[int, ...] | frozenset[int]) -> int:
     return reduce(xor, (1 << axis for axis in axes), 0)
 
 
-def choices(expand: Expander, factor: Factor) -> list[tuple[Choice, int]]:
-    """Each scalar that a factor holds, with its mirror bits."""
-    size, whole = expand.size, expand(factor.node)
-    handed = factor.axial * (2**size - 1)
-    return [
-        ((index, axes), mirror_bits(index + axes) ^ handed)
-        for index in indices(size, factor.rank)
-        if whole[index] and not (factor.symmetric and index[0] > index[1])
-        for axes in combinations_with_replacement(range(size), factor.space)
-    ]
+class Scalars:
+    """The scalars that factors hold: their components, under each choice of derivatives."""
+
+    def __init__(self, expand: Expander) -> None:
+        self.expand, self.size = expand, expand.size
+        self._found: dict[Factor, dict[Choice, tuple[Atom, int]]] = {}
+
+    def of(self, factor: Factor) -> dict[Choice, tuple[Atom, int]]:
+        """Each distinct scalar that is not zero, with its mirror bits."""
+        if factor not in self._found:
+            whole, handed = self.expand(factor.node), factor.axial * (2**self.size - 1)
+            self._found[factor] = {
+                (index, axes): (
+                    self._atom(whole[index], axes, factor.time),
+                    mirror_bits(index + axes) ^ handed,
+                )
+                for index in indices(self.size, factor.rank)
+                if whole[index] and not (factor.symmetric and index[0] > index[1])
+                for axes in combinations_with_replacement(range(self.size), factor.space)
+            }
+        return self._found[factor]
+
+    def _atom(self, entry: Polynomial, axes: tuple[int, ...], time: int) -> Atom:
+        [[(atom, _)]] = entry.terms
+        orders = (*map(axes.count, range(self.size)), time)
+        return atom._replace(orders=orders[: len(atom.orders)])
+
+    def swapped(self, factor: Factor, choice: Choice, swap: tuple[int, ...]) -> Atom | None:
+        index, axes = ([swap[axis] for axis in part] for part in choice)
+        image = tuple(sorted(index) if factor.symmetric else index), tuple(sorted(axes))
+        found = self.of(factor).get(image)
+        return found[0] if found else None
 
 
 def orbits(
-    expand: Expander, factors: Product, slots: list[tuple[int, ...]], odd: int | None, swaps: bool
+    scalars: Scalars, factors: Product, slots: list[tuple[int, ...]], odd: int | None, swaps: bool
 ) -> Iterator[Tensor]:
     """Put each scalar product in each slot of the result whose mirror bits it matches.
 
     `odd` holds the bits of the whole result, or None to ignore mirrors. With `swaps`, the images
     of the product under every permutation of the axes are added to it.
     """
-    size, counts = expand.size, Counter(factors)
+    size, counts = scalars.size, Counter(factors)
     ordered = list(counts.elements())
-    group = list(permutations(range(size))) if swaps else [tuple(range(size))]
+    others = list(permutations(range(size)))[1:] if swaps else []
     handed = (bool(odd) + sum(factor.axial for factor in factors)) % 2
-    options = (combinations_with_replacement(choices(expand, f), n) for f, n in counts.items())
-    for parts in product(*options):
+    wanted = [None if odd is None else odd ^ mirror_bits(slot) for slot in slots]
+    options = [(scalars.of(factor).items(), copies) for factor, copies in counts.items()]
+    limits.spend(10 + 3 * prod(comb(len(held) + n - 1, n) for held, n in options))
+    seen = set()
+    for parts in product(*(combinations_with_replacement(*option) for option in options)):
         chosen = [pair for part in parts for pair in part]
-        bits = reduce(xor, (bits for _, bits in chosen), 0)
-        for slot in slots:
-            if odd is not None and bits != odd ^ mirror_bits(slot):
+        bits = reduce(xor, (bits for _, (_, bits) in chosen), 0)
+        for slot in (slot for slot, needed in zip(slots, wanted) if needed in (None, bits)):
+            own = monomial((atom, 1) for _, (atom, _) in chosen)
+            if (slot, own) in seen:
                 continue
+            limits.spend(30 * (1 + len(others)))
             result = np.full((size,) * len(slot), ZERO, dtype=object)
-            for swap in group:
-                scalars = (_scalar(expand, f, c, swap) for f, (c, _) in zip(ordered, chosen))
-                image = reduce(mul, scalars, ONE).scaled(sign_of(swap) ** handed)
-                result[tuple(swap[axis] for axis in slot)] += image
+            result[slot] = Polynomial({own: 1})
+            for swap in others:
+                atoms = [scalars.swapped(f, c, swap) for f, (c, _) in zip(ordered, chosen)]
+                if all(atoms):
+                    place = tuple(swap[axis] for axis in slot)
+                    image = monomial((atom, 1) for atom in atoms if atom)
+                    result[place] += Polynomial({image: sign_of(swap) ** handed})
+                    seen.add((place, image))
             yield result
-
-
-def _scalar(expand: Expander, factor: Factor, choice: Choice, swap: tuple[int, ...]) -> Polynomial:
-    index, axes = ([swap[axis] for axis in part] for part in choice)
-    orders = [*(axes.count(axis) for axis in range(expand.size)), factor.time]
-    entry: Polynomial = expand(factor.node)[tuple(index)]
-    if entry and any(orders):
-        return Polynomial.of(
-            next(entry.atoms())._replace(orders=tuple(orders[: len(expand.model.axes)]))
-        )
-    return entry

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,18 +11,22 @@ import numpy as np
 
 from pidsl.model import limits
 from pidsl.model.components import Expander, Tensor, indices
-from pidsl.model.dimension import Dimension, exact
-from pidsl.model.errors import PidslError
+from pidsl.model.covariance import transposition_sign
+from pidsl.model.dimension import Dimension
+from pidsl.model.errors import PidslError, all_of, located
 from pidsl.model.expression import Node, call, written
 from pidsl.model.model import Model
-from pidsl.model.polynomial import ONE, Atom, Polynomial
-from pidsl.model.tasks import Discover, Expression, Given
+from pidsl.model.polynomial import ONE, Polynomial
+from pidsl.model.tasks import Discover, Expression
 from pidsl.symbolic.echelon import Echelon, Vector, as_vector
 from pidsl.symbolic.library import factors
 from pidsl.symbolic.library.carriers import CarrierFinder, Carriers
 from pidsl.symbolic.library.contractions import contractions
 from pidsl.symbolic.library.factors import Product
-from pidsl.symbolic.library.orbits import mirror_bits, orbits
+from pidsl.symbolic.library.givens import StandIns, remaining_residuals, trigonometry
+from pidsl.symbolic.library.givens import eliminated_fields as eliminated_fields
+from pidsl.symbolic.library.givens import usable_givens as usable_givens
+from pidsl.symbolic.library.orbits import Scalars, mirror_bits, orbits
 from pidsl.symbolic.relations import Relations
 
 
@@ -47,58 +52,31 @@ def component_form(model: Model, entries: Tensor) -> Node:
     return call(",", *(component_form(model, entries[i, ...]) for i in range(len(entries))))
 
 
-def usable_givens(model: Model, task: Discover) -> list[Given]:
-    """A given equation that evolves the fields as the target does would give the answer away."""
-    order = max(1, factors.time_order(model, task.target))
-    sides = lambda given: (factors.time_order(model, side) for side in (given.left, given.right))
-    return [given for given in model.givens if max(sides(given)) < order]
-
-
-def eliminated_fields(model: Model, givens: Iterable[Given]) -> dict[str, Given]:
-    """The fields that an algebraic equation, such as p = rho*R*T, gives in terms of others."""
-    found: dict[str, Given] = {}
-    for given in sorted(givens, key=str):
-        for side, other in ((given.left, given.right), (given.right, given.left)):
-            field = factors.bare_field(model, side)
-            atoms = [atom for part in other.components for atom in part.atoms()]
-            owners = {model.owners[atom.name].name for atom in atoms}
-            whole = field and model.quantities[field].rank == side.direction.rank
-            plain = all(not any(atom.orders) for atom in atoms)
-            if field and whole and plain and not owners & {field, *found}:
-                found[field] = given
-                break
-    return found
-
-
 class Generator:
     """Yields terms lightest first, so a caller can take as many as it can afford."""
 
     def __init__(self, model: Model, task: Discover, identities: Iterable[Polynomial] = ()) -> None:
         self.model, self.task, self.expand = model, task, Expander(model)
+        self.scalars, self.stand_ins = Scalars(self.expand), StandIns(model)
         self.carriers = CarrierFinder(model, task.powers)
         givens = usable_givens(model, task)
         self.eliminated = eliminated_fields(model, givens)
         excluded = {*self.eliminated, factors.bare_field(model, task.target) or ""}
         self.factors = factors.field_factors(model, task, excluded)
         self.directions = factors.direction_products(model)
-        self.residuals = [
-            r for g in givens if g not in self.eliminated.values() for r in g.residuals
-        ]
-        self.relations = Relations([*self.residuals, *identities, *self._pythagoras()])
+        self._admissible: dict[Dimension, list[tuple[Product, Carriers]]] = {}
+        with limits.library_budget(), located(task.span):
+            self.residuals = remaining_residuals(model, givens)
+            known = [*self.residuals, *identities, *trigonometry(model, task.functions)]
+            self.relations = Relations(map(self.stand_ins, known))
         direction, self.size = task.target.direction, len(model.space)
-        self.shape = (self.size,) * direction.rank
-        target = np.array(task.target.components, dtype=object).reshape(self.shape)
-        self.symmetric = direction.rank == 2 and bool((target == target.T).all())
         self.symmetry, self.fixed = task.symmetry, direction.fixed or ()
         loose = direction.fixed is None or direction.rank + len(self.fixed) > 2
         if task.symmetry in ("none", "reflection") or loose or self.size < 2:
             self.symmetry, self.fixed = "none" if task.symmetry == "none" else "reflection", ()
-
-    def _pythagoras(self) -> Iterator[Polynomial]:
-        for factor in self.factors:
-            if factor.node.op == "cos" and "sin" in self.task.functions:
-                angle = self.expand(factor.node.args[0]).item()
-                yield angle.apply("sin") ** 2 + angle.apply("cos") ** 2 - ONE
+        self.transposition = 0  # the sign that a term of rank 2 shares with its transpose
+        if direction.rank + len(self.fixed) == 2:
+            self.transposition = transposition_sign(model, task.target.components, direction)
 
     def terms(self, synonyms: bool = False) -> Iterator[Term]:
         """Independent terms. `synonyms` adds those that are sums of others.
@@ -110,19 +88,23 @@ class Generator:
         steady, seen = not factors.time_order(self.model, target), set()
         for term in self._candidates():
             vector = self.vector(term.components)
-            if not vector or (steady and _is_multiple(term.components, target.components)):
+            if not vector or (steady and is_multiple(term.components, target.components)):
                 continue
             line = _line(vector)
             if line in seen:
                 continue
             seen.add(line)
-            if span.add(vector, term):
-                yield term
-            elif synonyms and term.form.nameable and "target" not in (span.express(vector) or ()):
+            if (
+                span.add(vector, term)
+                or synonyms
+                and term.form.nameable
+                and "target" not in (span.express(vector) or ())
+            ):
                 yield term
 
     def all(self) -> tuple[Term, ...]:
-        terms = tuple(islice(self.terms(), limits.LIBRARY_TERMS + 1))
+        with limits.library_budget(), located(self.task.span):
+            terms = tuple(islice(self.terms(), limits.LIBRARY_TERMS + 1))
         if len(terms) > limits.LIBRARY_TERMS:
             cause = f"this library has more than {limits.LIBRARY_TERMS} terms"
             raise PidslError(cause, self.task.span, "lower `degree` or `order`")
@@ -130,29 +112,20 @@ class Generator:
 
     def vector(self, components: Iterable[Polynomial]) -> Vector:
         """Terms are dependent when a combination with constant coefficients vanishes."""
-        parts = [self.relations.reduce(part) for part in components]
-        if any(self._stand_in(atom) is not None for part in parts for atom in part.atoms()):
-            parts = [part.substitute(self._stand_in) for part in parts]
-        return as_vector(parts)
-
-    def _stand_in(self, atom: Atom) -> Polynomial | None:
-        """A const keeps its direction; other constants get numbers with nothing in common."""
-        if atom.orders or atom.axis >= 0:
-            return None
-        owner = self.model.owners[atom.name]
-        if owner.rank and any(owner.values):
-            share = self.model.constants[atom.name] / max(map(abs, owner.values))
-            return Polynomial.number(exact(Fraction(share).limit_denominator(10**6)))
-        return Polynomial.number(3 + 10 * (1 + sorted(self.model.owners).index(atom.name)) ** 3)
+        return as_vector(self.relations.reduce(self.stand_ins(part)) for part in components)
 
     def admissible(self, missing: Dimension) -> list[tuple[Product, Carriers]]:
         """The known directions that a product can take, those with the simplest carrier first."""
-        found = [(d, self.carriers.find(missing, factors.held(d))) for d in self.directions]
-        found = [pair for pair in found if len(pair[1]) or self.model.any_unknown]
-        return sorted(found, key=lambda pair: pair[1].complexity[0] if len(pair[1]) else np.inf)
+        if (found := self._admissible.get(missing)) is None:
+            limits.spend(5 * len(self.directions))
+            found = [(d, self.carriers.find(missing, factors.held(d))) for d in self.directions]
+            found = [pair for pair in found if len(pair[1]) or self.model.any_unknown]
+            found.sort(key=lambda pair: pair[1].complexity[0] if len(pair[1]) else np.inf)
+            self._admissible[missing] = found
+        return found
 
     def _candidates(self) -> Iterator[Term]:
-        yield from map(self._own_term, self.task.terms)
+        yield from all_of(partial(self._own_term, term) for term in self.task.terms)
         for fields, missing in factors.products(self.factors, self.task):
             for directions, carriers in self.admissible(missing):
                 lacking = missing
@@ -160,6 +133,7 @@ class Generator:
                     lacking = lacking / self.model.quantities[factor.name].dimension
                 for form, entries in self._invariants(directions + fields):
                     form = form or component_form(self.model, entries)
+                    limits.spend(20 + 25 * sum(len(part.terms) for part in entries.flat))
                     yield Term(form, tuple(entries.flat), lacking, carriers, fields, directions)
 
     def _own_term(self, term: Expression) -> Term:
@@ -175,17 +149,27 @@ class Generator:
         rank = direction.rank + len(self.fixed)
         if self.symmetry == "rotation":
             named = not self.fixed and all(factor.node.op != "," for factor in product)
-            for form in contractions(product, self.size, rank, factors.is_axial(direction)):
-                entries = self.expand(form)[(*self.fixed, ...)]
-                if self.symmetric and (entries != entries.T).any():
-                    form, entries = call("+", form, call("transpose", form)), entries + entries.T
-                yield (form, entries) if named else (None, _normalised(entries))
+            for form in contractions(product, self.size, rank, direction.axial):
+                whole = self.expand(form)
+                if (entries := self._like_target(whole)) is not whole:
+                    other = call("transpose", form)
+                    form = call("+", form, other if self.transposition > 0 else call("neg", other))
+                yield (form, entries) if named else (None, self._component(entries))
             return
         slots = [self.fixed + index for index in indices(self.size, direction.rank)]
         odd = None if self.symmetry == "none" else mirror_bits(direction.at(self.fixed).odd)
-        for whole in orbits(self.expand, product, slots, odd, self.symmetry == "permutation"):
-            entries = whole[(*self.fixed, ...)]
-            yield None, _normalised(entries + entries.T if self.symmetric else entries)
+        for whole in orbits(self.scalars, product, slots, odd, self.symmetry == "permutation"):
+            yield None, self._component(self._like_target(whole))
+
+    def _like_target(self, whole: Tensor) -> Tensor:
+        """The symmetric or antisymmetric part, where the target is so."""
+        if not self.transposition:
+            return whole
+        image = whole.T if self.transposition > 0 else -whole.T
+        return whole if (whole == image).all() else whole + image
+
+    def _component(self, whole: Tensor) -> Tensor:
+        return _normalised(np.asarray(whole[self.fixed], dtype=object))
 
 
 def _line(vector: Vector) -> frozenset[Any]:
@@ -203,7 +187,7 @@ def _normalised(entries: Tensor) -> Tensor:
     return np.array([part * scale for part in entries.flat], dtype=object).reshape(entries.shape)
 
 
-def _is_multiple(term: tuple[Polynomial, ...], target: tuple[Polynomial, ...]) -> bool:
+def is_multiple(term: tuple[Polynomial, ...], target: tuple[Polynomial, ...]) -> bool:
     """Whether a term is the target times underived fields: where those barely vary, it fits."""
     part, whole = next(((a, b) for a, b in zip(term, target) if b), (ONE, ONE))
     lead = Polynomial(dict(whole.key[:1])) ** -1
