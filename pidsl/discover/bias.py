@@ -64,4 +64,4 @@ def _response(order: int, reach: int, waves: np.ndarray) -> np.ndarray:
     if not order:
         return np.ones_like(waves)
     row = differences(np.arange(2.0 * reach + 1), order, reach).weights[reach]
-    return np.exp(1j * np.outer(waves, np.arange(-reach, reach + 1))) @ row
+    return np.polyval(row[::-1], np.exp(1j * waves)) * np.exp(-1j * reach * waves)

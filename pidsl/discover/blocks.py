@@ -20,6 +20,7 @@ from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
 
 BLOCK_POINTS = 2**17
+FAN_IN = 8
 Region = tuple[slice, ...]
 # For each product and each derivative moved off it: the columns that hold it, and how many times.
 Recipe = Mapping[Monomial, Mapping[Orders, tuple[list[int], list[float]]]]
@@ -81,14 +82,11 @@ def integrate(layout: Layout, recipe: Recipe, columns: int, constants: Mapping[s
     whole = tuple(slice(0, len(w.grid)) for w in plan.windows)
     if not any(map(is_lazy, fields.values())):
         return _chunk(plan, fields, whole, whole)
-    total = Sums.zeros(plan, _reached(plan, whole))
-    for sums in _stream(plan, fields):
-        total.add(sums)
-    return total
+    return _stream(plan, fields)
 
 
-def _stream(plan: Plan, fields: Mapping[str, Any]) -> Iterator[Sums]:
-    """One task for each chunk, on the active dask scheduler. Only small sums come back."""
+def _stream(plan: Plan, fields: Mapping[str, Any]) -> Sums:
+    """One task for each chunk, on the active dask scheduler. Their small sums merge in a tree."""
     import dask
 
     chunks = next(field.chunks for field in fields.values() if is_lazy(field))
@@ -98,7 +96,21 @@ def _stream(plan: Plan, fields: Mapping[str, Any]) -> Iterator[Sums]:
         padded = _padded(plan, region)
         pieces = {name: field[padded] for name, field in fields.items()}
         tasks.append(dask.delayed(_chunk)(shared, pieces, padded, region))
-    yield from dask.compute(*tasks, optimize_graph=False)
+    while len(tasks) > 1:
+        batches = (tasks[i : i + FAN_IN] for i in range(0, len(tasks), FAN_IN))
+        tasks = [dask.delayed(_merge)(shared, *batch) for batch in batches]
+    total: Sums = tasks[0].compute()
+    return total
+
+
+def _merge(plan: Plan, *parts: Sums) -> Sums:
+    ranges = zip(*(part.where for part in parts))
+    total = Sums.zeros(
+        plan, tuple(slice(min(s.start for s in r), max(s.stop for s in r)) for r in ranges)
+    )
+    for part in parts:
+        total.add(part)
+    return total
 
 
 def _chunk(plan: Plan, fields: Mapping[str, np.ndarray], held: Region, region: Region) -> Sums:

@@ -58,19 +58,18 @@ class Parameters:
     def blocks(
         self,
         terms: Sequence[Term],
-        among: Collection[int],
         favoured: Collection[int] = (),
         most: int = 0,
     ) -> list[Block]:
-        """The columns of the terms `among`. The `favoured` ones get all their carriers."""
+        """The columns of the terms. The `favoured` ones get all their carriers."""
         classes: dict[tuple[Carriers, bool, bool], list[int]] = {}
-        for index in among:
+        for index in range(len(terms)):
             carriers = terms[index].carriers
             if len(carriers):
                 classes.setdefault((carriers, False, index in favoured), []).append(index)
             if self.model.any_unknown and (self.varied or not len(carriers)):
                 classes.setdefault((self.free_products, True, index in favoured), []).append(index)
-        most = most or max(20, COLUMNS // max(1, len(among)))
+        most = most or max(20, COLUMNS // max(1, len(terms)))
         return [
             self._block(members, carriers, fresh, None if every else most)
             for (carriers, fresh, every), members in classes.items()
@@ -80,17 +79,12 @@ class Parameters:
         self, members: list[int], carriers: Carriers, fresh: bool, most: int | None
     ) -> Block:
         signatures, first = np.unique(self.signatures(carriers), return_index=True)
-        picks = np.sort(first[np.isfinite(signatures)])[:most]
+        distinct = np.sort(first[np.isfinite(signatures)])
+        picks = distinct[:most]
         # Among many carriers one fits by luck, so a less simple one must fit clearly better.
         # That is all the easier with few runs, since each gives a coefficient only one value.
         luck = max(1.3, 16 / max(2, self.runs - 2))
         simplest = carriers.complexity[0]
         costs = luck * (carriers.complexity[picks] - simplest) + 0.3 * simplest + fresh * FRESH_COST
-        return Block(
-            members,
-            carriers,
-            fresh,
-            picks,
-            self.of(carriers.names, carriers.exponents[picks]),
-            costs,
-        )
+        values = self.of(carriers.names, carriers.exponents[picks])
+        return Block(members, carriers, fresh, picks, values, costs, len(picks) < len(distinct))

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pidsl.discover.rows import Rows
+from pidsl.model.dimension import Exact
 from pidsl.symbolic.library.carriers import Carriers
 
 Subset = tuple[int, ...]
@@ -22,6 +23,7 @@ class Block:
     picks: np.ndarray  # the carriers that are columns here
     values: np.ndarray
     costs: np.ndarray
+    abridged: bool = False  # whether less simple carriers were left out
 
 
 class Dictionary:
@@ -51,6 +53,25 @@ class Dictionary:
         other = copy(self)
         other._index(blocks)
         return other
+
+    def narrowed(self, subset: Subset, weights: Sequence[np.ndarray]) -> "Dictionary":
+        """Only these columns, under other weights."""
+        terms = self.term[list(subset)].tolist()
+        blocks = [
+            replace(
+                block,
+                terms=[i],
+                picks=self.pick[[c]],
+                values=self._values[:, self._place[[c]]],
+                costs=np.zeros(1),
+            )
+            for i, (c, block) in enumerate((c, self.blocks[self.block[c]]) for c in subset)
+        ]
+        rows = [run.taking([*terms, -1]) for run in self.rows]
+        return Dictionary(rows, weights, blocks, self.term_costs[terms])
+
+    def is_abridged(self, term: int) -> bool:
+        return any(block.abridged and term in block.terms for block in self.blocks)
 
     def _index(self, blocks: Sequence[Block]) -> None:
         """For each column: its block, its term, its carrier, its cost and its length."""
@@ -84,6 +105,10 @@ class Dictionary:
     def varied(self) -> bool:
         """Whether any term has a choice of carriers."""
         return any(len(block.picks) > 1 for block in self.blocks)
+
+    def powers(self, column: int) -> dict[str, Exact]:
+        """Of a column's carrier."""
+        return self.blocks[self.block[column]].carriers.powers(self.pick[column])
 
     def multipliers(self, chosen: np.ndarray) -> np.ndarray:
         """What multiplies a term's rows in each run to give these columns: (runs, *chosen)."""

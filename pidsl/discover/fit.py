@@ -20,8 +20,9 @@ from pidsl.symbolic.library.terms import Generator, Term
 
 STAGES = (150, 600, 2400)  # a large library is tried in stages, its lightest terms first
 CLEAN = 1e-3  # a relative misfit that needs no explanation
+SETTLED = 0.15  # a change in the logarithms of the weights that is not worth another pass
 LEAST_T = 3.0
-WEIGHT_COST = 0.4
+WEIGHT_COST = 1.0  # as a chi-square, for each factor and derivative of a term
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,30 +131,42 @@ def select(
     rows: Sequence[Rows],
     weights: Sequence[np.ndarray] | None = None,
 ) -> Fit:
-    """Select, learn each row's error from the residual, and select again with those weights."""
-    among = range(len(terms))
-    parameters, costs, favoured = (
-        study.parameters,
-        term_costs(terms),
-        set(among) if weights else set(),
-    )
-    weights, last = weights or even_weights(rows), None
+    """Select, learn each row's error from the residual, and select again with those weights.
+
+    A term that is chosen then gets all its carriers, where at first it had only the simplest.
+    """
+    parameters, costs = study.parameters, term_costs(terms)
+    favoured, last = set(range(len(terms)) if weights else ()), None
+    weights = weights or even_weights(rows)
     for _ in range(4 if len(rows) > 1 else 2):
-        dictionary = Dictionary(rows, weights, parameters.blocks(terms, among, favoured), costs)
+        dictionary = Dictionary(rows, weights, parameters.blocks(terms, favoured), costs)
         selection = Selection(dictionary)
-        best = selection.best
-        better = uncertainty.reweighted(dictionary, selection.generous)
-        change = np.concatenate(
-            [np.log(new / old).ravel() for new, old in zip(better, weights)]
-        ).std()
-        chosen = [(dictionary.term[i], dictionary.pick[i]) for i in best.subset]
-        more = {
-            term for term, _ in chosen if parameters.varied and len(terms[term].carriers) > 20
-        } - favoured
-        if not more and (change < 0.15 or sorted(chosen) == last):
+        chosen = sorted((dictionary.term[i], dictionary.pick[i]) for i in selection.best.subset)
+        more = {term for term, _ in chosen if dictionary.is_abridged(term)}
+        if chosen == last and not more:
             break
-        weights, last, favoured = better, sorted(chosen), favoured | more
-    return Fit(generator, study, terms, dictionary, _significant(dictionary, best), selection)
+        better = _settled_weights(dictionary, selection.generous)
+        if _change(better, weights) < SETTLED and not more:
+            break
+        weights, last, favoured = better, chosen, favoured | more
+    best = _significant(dictionary, selection.best)
+    return Fit(generator, study, terms, dictionary, best, selection)
+
+
+def _settled_weights(dictionary: Dictionary, solution: Solution) -> Sequence[np.ndarray]:
+    """A run that disagrees bends the fit, and loses its weight only step by step."""
+    weights = uncertainty.reweighted(dictionary, solution)
+    for _ in range(5 if len(weights) > 2 else 0):
+        narrow = dictionary.narrowed(solution.subset, weights)
+        refitted = solve(narrow, tuple(range(len(narrow))))
+        before, weights = weights, uncertainty.reweighted(narrow, refitted)
+        if _change(weights, before) < SETTLED:
+            break
+    return weights
+
+
+def _change(new: Sequence[np.ndarray], old: Sequence[np.ndarray]) -> float:
+    return float(np.concatenate([np.log(a / b).ravel() for a, b in zip(new, old)]).std())
 
 
 def _significant(dictionary: Dictionary, solution: Solution) -> Solution:

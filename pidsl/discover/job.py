@@ -12,6 +12,7 @@ from pidsl.data.load import load_runs
 from pidsl.discover import remarks, runs, thresholded, uncertainty, verdict
 from pidsl.discover.coefficients import Parameters
 from pidsl.discover.compact import compacted
+from pidsl.discover.expected import with_expected_terms
 from pidsl.discover.fit import Study
 from pidsl.discover.identities import Identity, find_identities
 from pidsl.discover.law import assemble
@@ -124,7 +125,8 @@ def _attempt(plain: Generator, study: Study, identities: list[Identity], selecto
         return Attempt(fit, notes=tuple(notes))
     if selector is not None:
         return Attempt(thresholded.fit_selected(generator, study, selector))
-    return best_attempt(generator, study)
+    attempt = best_attempt(generator, study)
+    return replace(attempt, fit=with_expected_terms(attempt.fit))
 
 
 def _coupled(record: DiscoveryRecord, records: Sequence[DiscoveryRecord]) -> DiscoveryRecord:

@@ -19,6 +19,7 @@ from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
 
+NEAR_ONE = 0.1
 TIES = 12  # carriers that the data cannot tell apart, of which the simplest are compared
 
 
@@ -153,12 +154,13 @@ def _choose(
         value = abs(estimates[i].value * reading.scale) ** (1 / float(reading.power))
         return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
 
-    for i in sorted(options, key=lambda i: any(r.unknown is None for r in options[i])):
+    for i in sorted(options, key=lambda i: options[i][0].unknown is None):
         simplest = options[i][0]
         rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None
         named = [r for r in options[i] if r.unknown]
         if simplest.unknown is None:
-            slack = -np.inf if rounded in (1, -1) else 1 if rounded else np.inf
+            near_one = abs(abs(estimates[i].value * simplest.scale) - 1) < NEAR_ONE
+            slack = -np.inf if rounded in (1, -1) else 0 if near_one else 1 if rounded else np.inf
             named = [
                 r
                 for r in named

@@ -50,7 +50,9 @@ class Evidence:
         if excess <= 0:
             return float(excess / unit)
         # Errors of a few percent are common, but one near the target's size means missing terms.
-        gross = GROSS_MISFIT * np.sqrt(residual) * excess / residual / (1 + 50 / self.samples)
+        gross = (
+            GROSS_MISFIT * np.sqrt(residual) * (1 - self.noise / residual) / (1 + 50 / self.samples)
+        )
         return float(weight * np.log1p(excess / weight / unit) + gross)
 
 
@@ -83,7 +85,7 @@ def solve(dictionary: Dictionary, subset: Subset) -> Solution:
 
 def price(dictionary: Dictionary, solution: Solution, candidates: int) -> float:
     """Tiny terms cost more, since the errors of a simulation look just like them."""
-    luck = 2 * np.log(1 + candidates)
+    luck = 2 * np.log(1 + candidates / 3)
     tiny = np.log10(np.maximum(1, SMALL_SHARE / np.maximum(np.abs(solution.coefficients), 1e-12)))
     return float((TERM_PRICE + luck + dictionary.cost[list(solution.subset)] + 6 * tiny).sum())
 

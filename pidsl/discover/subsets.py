@@ -12,6 +12,8 @@ BEAM = 3  # by residual, and as many again by residual and complexity together
 COMPLEXITY = 1 / 40  # of the residual's logarithm, for each unit of cost
 COLLINEAR = 1e-13
 BACKWARD_COLUMNS = 150
+RUNS_FOR_SUMS = (3, 10, 25)  # the runs that a sum of two, three and four carriers needs
+FAINT = 1e-8
 TINY = 1e-28
 
 
@@ -24,11 +26,10 @@ class Pool:
         self.residuals[0][()] = float(dictionary.target @ dictionary.target)
         self._extended: set[Subset] = set()
         self._costs: dict[Subset, float] = {(): 0.0}
-        # With a carrier for nearly every run, a coefficient could match anything.
-        self.longest_sum = 1 + sum(len(dictionary.rows) >= runs for runs in (3, 10, 25))
+        self.longest_sums = _longest_sums(dictionary)
         self.floor = self._eliminate_backwards()
         for seed in seeds(dictionary, COMPLEXITY) if dictionary.varied else ():
-            if np.bincount(dictionary.term[list(seed)], minlength=1).max() <= self.longest_sum:
+            if (self._counts(seed) <= self.longest_sums).all():
                 self._explore([seed])
 
     def leaders(self, size: int, count: int = BEAM) -> list[Subset]:
@@ -86,10 +87,13 @@ class Pool:
             left = np.maximum(own[part, None] - products[:, 0] / np.maximum(novelty, COLLINEAR), 0)
             left += TINY + 1e-15 * own[part, None] / np.maximum(novelty, COLLINEAR)  # round-off
             after[part] = np.where((novelty > COLLINEAR) & dictionary.usable, left, np.inf)
-        for row, terms in zip(after, dictionary.term[chosen] if dictionary.varied else ()):
-            full = np.flatnonzero(np.bincount(terms, minlength=1) >= self.longest_sum)
-            row[np.isin(dictionary.term, full) if len(full) else []] = np.inf
+        for row, subset in zip(after, subsets if dictionary.varied else ()):
+            row[(self._counts(subset) >= self.longest_sums)[dictionary.term]] = np.inf
         return own, after
+
+    def _counts(self, subset: Subset) -> np.ndarray:
+        """How many carriers each term has in a subset."""
+        return np.bincount(self.dictionary.term[list(subset)], minlength=len(self.longest_sums))
 
     def _eliminate_backwards(self) -> float:
         """Terms that help only together, since they nearly cancel, are missed going forwards.
@@ -122,3 +126,11 @@ class Pool:
             del alive[weakest]
             self._record(tuple(sorted(usable[alive].tolist())), residual)
         return floor
+
+
+def _longest_sums(dictionary: Dictionary) -> np.ndarray:
+    """The most carriers for each term. With one for nearly every run in which the term shows, its
+    coefficient could match anything."""
+    sizes = (dictionary.factors[:, :, :-1] ** 2).sum(axis=1)
+    showing = (sizes > FAINT * sizes.max(axis=0)).sum(axis=0)
+    return 1 + np.searchsorted(RUNS_FOR_SUMS, showing, side="right")

@@ -48,7 +48,7 @@ def fit_thresholded(generator: Generator, study: Study) -> tuple[Fit, list[str]]
     terms = generator.all()
     rows = rows_of(generator, study, terms)
     weights, costs = even_weights(rows), term_costs(terms)
-    base = Dictionary(rows, weights, study.parameters.blocks(terms, range(len(terms))), costs)
+    base = Dictionary(rows, weights, study.parameters.blocks(terms), costs)
     ranked = []
     for choice in _choices(generator, study):
         dictionary = base.over(list(_blocks(generator, study, terms, choice)))
@@ -160,7 +160,7 @@ def fit_selected(generator: Generator, study: Study, selector: Any) -> Fit:
         raise PidslError("a selector is a PySINDy optimizer, such as pysindy.STLSQ(threshold=0.05)")
     terms = generator.all()
     rows = rows_of(generator, study, terms)
-    blocks = study.parameters.blocks(terms, range(len(terms)), most=SELECTOR_CARRIERS)
+    blocks = study.parameters.blocks(terms, most=SELECTOR_CARRIERS)
     dictionary = Dictionary(rows, even_weights(rows), blocks, term_costs(terms))
     usable, subset = tuple(np.flatnonzero(dictionary.usable).tolist()), ()
     if usable:

@@ -6,7 +6,7 @@ from pidsl.discover.dictionary import Dictionary
 from pidsl.discover.selection import PRECISION, Evidence, Solution
 
 NEIGHBOURS = 30  # windows over which the level of the noise is averaged
-HIDDEN_ERROR = 4  # a systematic residual may hide its own size over this, squared, in any column
+HIDDEN_ERROR = 8  # a systematic residual may hide its own size over this, squared, in any column
 FOLDS = 5
 
 
@@ -79,7 +79,11 @@ def scatter(dictionary: Dictionary, solution: Solution) -> np.ndarray:
     count = sum(d[..., 0].size for d in designs)
     robust, plain = inverse @ pulls @ inverse, inverse * solution.residual / count
     # With few windows the robust estimate is itself noisy, so it may not fall far below the plain.
-    lift = np.sqrt(np.maximum(1, 0.7 * np.diag(plain) / np.maximum(np.diag(robust), 1e-300)))
+    lift = np.sqrt(
+        np.maximum(
+            1, (0.7 + 30 / (30 + count)) * np.diag(plain) / np.maximum(np.diag(robust), 1e-300)
+        )
+    )
     samples = dictionary.independent
     return robust * np.outer(lift, lift) * (samples + 4) / max(samples - size, 1)
 
