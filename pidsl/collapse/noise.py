@@ -10,7 +10,7 @@ from pidsl.results.curve import untransform
 
 WILD = 5.0  # robust standard deviations
 LEAST_WILD = 0.03  # of the output's variation: a smaller misfit may be the curve's own
-MOST_WILD = 0.2  # of the rows
+MANY_WILD, MOST_WILD = 0.03, 0.2  # of the rows
 
 
 def robust_fit(problem: Problem, fitter: Callable[[Problem], Fit]) -> Fit:
@@ -45,9 +45,11 @@ def _residuals(problem: Problem, fit: Fit, kept: np.ndarray) -> tuple[np.ndarray
     fitted = fit.basis.design(problem.points @ fit.shape.span) @ state.weights
     with np.errstate(all="ignore"):
         residual = problem.transformed(fit.shape.trend, fit.shape.power) - fitted
-    # Between the fitted and the left-out residual: a sound row at the edge has a large one of those.
+    # Between the fitted and the left-out residual, which is large for a sound row at the edge.
     residual[kept] = np.sqrt(np.abs(state.residual * fit.left_out)) / state.rows
-    return np.nan_to_num(np.linalg.norm(residual, axis=1), nan=np.inf), fitted
+    if len(kept) < (1 - MANY_WILD) * len(problem):  # then a row at the edge is as suspect as any
+        residual[kept] = fit.left_out / state.rows
+    return np.nan_to_num(np.linalg.norm(residual, axis=1), nan=1e100, posinf=1e100), fitted
 
 
 def _tame(residual: np.ndarray, fit: Fit) -> np.ndarray:
@@ -58,21 +60,27 @@ def _tame(residual: np.ndarray, fit: Fit) -> np.ndarray:
 
 
 def _weights(problem: Problem, fit: Fit, residual: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Let the noise be a power of the output and of its scale, where that is clearly likelier.
-
-    A sensor's noise is constant in the target's own unit, which no transform of the output gives.
-    """
-    plain = np.ones(len(problem))
+    """Let the noise vary with the output and with its scale, where that is clearly likelier."""
+    plain, power = np.ones(len(problem)), fit.shape.power
     if len(problem) < 40 or np.median(residual) ** 2 < 10 * problem.floor:
         return plain
-    size = np.linalg.norm(untransform(fitted, fit.shape.power), axis=1)
+    size = np.linalg.norm(untransform(fitted, power), axis=1)
     size = np.log(size + np.quantile(size, 0.1) + 1e-300)
     scale = problem.points @ fit.shape.trend - problem.shift
     design = np.column_stack([plain, size - size.mean(), scale - scale.mean()])
+    if not np.isfinite(design).all():
+        return plain
     logs = np.log(np.clip(residual, *np.quantile(residual, [0.03, 0.97])) + 1e-300)
-    slopes = np.linalg.lstsq(design, logs, rcond=1e-6)[0]
-    spread = design[:, 1:] @ slopes[1:]
+    spread = design @ np.linalg.lstsq(design, logs, rcond=1e-6)[0]
+    models = [np.maximum(spread, np.quantile(spread, 0.02)), *_sensors(size, scale, power)]
+    spread = min(models, key=lambda model: np.var(logs - model))
     if spread.std() < max(0.4, 5 / np.sqrt(len(problem))):
         return plain
-    spread = np.clip(spread, *np.quantile(spread, [0.02, 1]))
     return np.exp(spread.mean() - spread)
+
+
+def _sensors(size: np.ndarray, scale: np.ndarray, power: float) -> list[np.ndarray]:
+    """Logarithms of the noise of a sensor: a share of the reading, and a floor in its own unit."""
+    reading = size + scale
+    floors = np.quantile(reading, np.linspace(0.05, 0.95, 10))
+    return [power * size + np.logaddexp(0, 2 * (floor - reading)) / 2 for floor in floors]

@@ -5,6 +5,7 @@ Gauss-Newton turns the span and moves the trend.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -85,7 +86,7 @@ class Shape:
     def size(self) -> int:
         return int(self.span.shape[1])
 
-    @property
+    @cached_property
     def freedom(self) -> int:
         """How many numbers the search fitted, beyond those of f."""
         turning = (len(self.span) - self.size) * (self.size - self.pinned)
@@ -108,7 +109,7 @@ class Fit:
         optimism = (cells + freedom) / max(cells - freedom - self.shape.size - 1, 0.5)
         return (self.left_out**2).sum(axis=1) * optimism
 
-    @property
+    @cached_property
     def loss(self) -> float:
         loss = float(self.errors.mean())
         return loss + self.problem.floor if np.isfinite(loss) else np.inf
@@ -195,7 +196,7 @@ def refine(fit: Fit, steps: int = 12, richness: float = 1) -> Fit:
     """Descend, then place the basis and choose the ridge anew; again while that pays."""
     while fit.shape.freedom:
         better = assess(fit.problem, descend(fit.state(), steps).shape, richness)
-        if better.loss > 0.7 * fit.loss or steps < 5:
+        if not better.loss < 0.7 * fit.loss or steps < 5:
             return better if better.loss < 1.2 * fit.loss else fit
         fit = better
     return fit

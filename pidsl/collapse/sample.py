@@ -1,6 +1,6 @@
 """The rows of a `collapse`, in an order that does not depend on how they were given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from pidsl.model.quantity import Role
 from pidsl.model.tasks import Collapse
 
 FEWEST_ROWS = 4
+SIGN_PATTERNS = 3
+LARGEST = 1e100  # of a target, and its inverse: beyond that, squares overflow
 SEARCH_ROWS = 4_000  # exponents gain little from more; the curve is then fitted to all rows
 
 
@@ -21,9 +23,19 @@ class Sample:
     targets: dict[str, np.ndarray]  # (rows, 1), or (runs, points) for whole curves
     axis: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    repeats: tuple["Sample", np.ndarray] | None = None  # all rows, and the one that stands for each
 
     def __len__(self) -> int:
         return len(next(iter(self.targets.values())))
+
+    @property
+    def whole(self) -> "Sample":
+        return self.repeats[0] if self.repeats else self
+
+    def readings(self, target: str) -> tuple[np.ndarray, np.ndarray]:
+        """Every value of the target, repeats included, and the row here that stands for each."""
+        places = self.repeats[1] if self.repeats else np.arange(len(self))
+        return self.whole.targets[target], places
 
     def take(self, rows: np.ndarray) -> "Sample":
         pick = lambda columns: {name: _take(values, rows) for name, values in columns.items()}
@@ -57,10 +69,13 @@ def load_sample(model: Model, task: Collapse, data: Any) -> Sample:
     if len(sample) < FEWEST_ROWS:
         what = "rows" if sample.axis is None else "runs"
         raise PidslError(f"collapse needs at least {FEWEST_ROWS} {what}, and has {len(sample)}")
+    for name, values in sample.targets.items():
+        if (size := np.abs(values).max()) and not 1 / LARGEST < size < LARGEST:
+            raise PidslError(f"{name} reaches {size:.3g} in SI units, outside 1e-100 to 1e100")
     constants = {n: np.broadcast_to(v, len(sample)) for n, v in model.constants.items()}
     inputs = {name: (constants | sample.inputs)[name] for name in task.inputs}
     sample = Sample(inputs, sample.targets, sample.axis, sample.notes)
-    return sample.take(_canonical_order(sample))
+    return _merge_repeats(sample.take(_canonical_order(sample)))
 
 
 def _curves(model: Model, targets: list[str], measured: list[str], data: Any) -> Sample:
@@ -93,17 +108,38 @@ def _resample(axis: np.ndarray, grid: np.ndarray, values: Any) -> np.ndarray:
 
 
 def _canonical_order(sample: Sample) -> np.ndarray:
-    """Sort by one blend of all the logarithms, which a change of units only shifts."""
+    """Sort by a blend of the inputs' logarithms, which a change of units only shifts."""
     key = np.zeros(len(sample))
-    columns = [*sample.inputs.values(), *(y.mean(axis=1) for y in sample.targets.values())]
-    for i, values in enumerate(columns):
-        logs = np.log(np.maximum(np.abs(values), 1e-300)) + 0.618 * (values < 0)
-        key += np.sin(1.0 + i * i) * logs
-    return np.argsort(key, kind="stable")
+    for i, values in enumerate(sample.inputs.values()):
+        logs = np.log(np.abs(values), out=np.zeros(len(values)), where=values != 0)
+        key += np.sin(1.0 + i * i) * logs + 1e3 * np.sqrt(2 + i) * (np.sign(values) - 1)
+    return np.lexsort((*(y.mean(axis=1) for y in sample.targets.values()), key))
 
 
-def searchable(sample: Sample) -> np.ndarray:
-    """The rows in which exponents are sought: no input is zero, and each keeps one sign."""
+def _merge_repeats(sample: Sample) -> Sample:
+    """One row for each setting of the inputs: a row left out must not be given away by its twin."""
+    fresh = np.arange(len(sample)) == 0
+    for values in sample.inputs.values():
+        fresh[1:] |= values[1:] != values[:-1]
+    starts, places = np.flatnonzero(fresh), np.cumsum(fresh) - 1
+    if not FEWEST_ROWS <= len(starts) < len(sample):
+        return sample
+    counts = np.bincount(places)
+    middle = starts + (counts - 1) // 2, starts + counts // 2
+
+    def medians(column: np.ndarray) -> np.ndarray:
+        ranked = column[np.lexsort((column, places))]
+        return (ranked[middle[0]] + ranked[middle[1]]) / 2
+
+    targets = {name: np.apply_along_axis(medians, 0, y) for name, y in sample.targets.items()}
+    return replace(sample.take(starts), targets=targets, repeats=(sample, places))
+
+
+def searchable(sample: Sample) -> list[np.ndarray]:
+    """Sets of rows in which to seek exponents: no input is zero, and each keeps one sign.
+
+    A law may be flat for one sign and not for the other, so each common pattern is offered.
+    """
     pattern, usable = np.zeros(len(sample)), np.ones(len(sample), dtype=bool)
     for values in sample.inputs.values():
         usable &= values != 0
@@ -113,5 +149,17 @@ def searchable(sample: Sample) -> np.ndarray:
         odd = [name for name, values in sample.inputs.items() if (values <= 0).any()]
         cause = f"too few rows have {', '.join(odd)} nonzero and of one sign"
         raise PidslError(cause, hint="powers are sought in logarithms; list the inputs with `from`")
-    rows = np.flatnonzero(usable & (pattern == patterns[counts.argmax()]))
-    return rows[spaced(len(rows), SEARCH_ROWS)]
+    common = np.argsort(-counts, kind="stable")[:SIGN_PATTERNS]
+    common = common[counts[common] >= max(FEWEST_ROWS, counts.max() / 4)]
+    sets = [np.flatnonzero(usable & (pattern == patterns[i])) for i in common]
+    sets = [*_above_the_floor(sample, sets[0]), *sets]
+    return [rows[spaced(len(rows), SEARCH_ROWS)] for rows in sets]
+
+
+def _above_the_floor(sample: Sample, rows: np.ndarray) -> list[np.ndarray]:
+    """A few small negative readings show a sensor's noise: the rows well above it, if most are."""
+    readings = next(iter(sample.targets.values()))[rows]
+    if len(sample.targets) > 1 or readings.shape[1] > 1 or readings.min() >= 0:
+        return []
+    clear = rows[readings[:, 0] > -3 * readings.min()]
+    return [clear] if 2 * len(clear) > max(len(rows), 40) else []

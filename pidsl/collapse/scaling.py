@@ -53,12 +53,12 @@ def answer(question: Question, task: Collapse) -> Answer:
     if task.method != "projection":
         return _by_other_method(question, task)
     if task.groups is None:
-        return _by_projection(question, None)
-    forced = _by_projection(question, task.groups)
+        return by_projection(question, None)
+    forced = by_projection(question, task.groups)
     if task.groups - len(question.known) < 1 or task.groups < 2:
         return forced
     # A power law fixes no span of several groups, but its named numbers are the ones wanted.
-    chosen = _by_projection(question, None)
+    chosen = by_projection(question, None)
     as_many = len(chosen.groups) == len(forced.groups)
     return chosen if as_many and not clearly_worse(chosen.fit, forced.fit) else forced
 
@@ -67,10 +67,12 @@ def _pose(question: Question, scaling: np.ndarray) -> tuple[Problem, np.ndarray]
     space = question.space
     scores = question.values @ principal_axes(question.values, COMPONENTS)
     known = orthonormal(space.whiten(question.known[~space.steady(question.known)]).T)
-    return Problem.of(space.points, scores, space.logs @ scaling), known
+    # Centred on the rows with an output, or a trend could shrink them all and call it a fit.
+    points = space.points - (space.points[scores.any(axis=1)].mean(axis=0) if scores.any() else 0)
+    return Problem.of(points, scores, space.logs @ scaling), known
 
 
-def _by_projection(question: Question, count: int | None) -> Answer:
+def by_projection(question: Question, count: int | None) -> Answer:
     space, base = question.space, question.scalings.vectors[0]
     problem, known = _pose(question, base)
     divisors = replace(question.scalings, vectors=base - question.scalings.vectors)
@@ -79,7 +81,8 @@ def _by_projection(question: Question, count: int | None) -> Answer:
     search = Search(known, loose, space.whiten(divisors.vectors[:3]), size)
     free = robust_fit(problem, lambda rows: best_fit(rows, search))
     fit, groups = snap_span(space, free, question.groups, question.known)
-    most = 0 if count is not None else max(1, MOST_GROUPS - fit.shape.size)
+    affordable = min(MOST_GROUPS, (len(problem) - 2) // 2)
+    most = 0 if count is not None else max(int(len(problem) > 12), affordable - fit.shape.size)
     fit, divisor, plain = snap_trend(space, fit, divisors, question.groups, most)
     return Answer(base - divisor, np.vstack([groups, plain]), plain, fit, free, base)
 
@@ -88,14 +91,14 @@ def _by_other_method(question: Question, task: Collapse) -> Answer:
     """The papers' methods take the output and the number of groups as given, and find exponents."""
     space, scaling, count = question.space, question.scalings.vectors[0], task.groups
     if count is None or not (question.fixed or not scaling.any()):
-        first = _by_projection(question, count)
+        first = by_projection(question, count)
         scaling, count = first.scaling, len(first.groups) + len(question.known)
         if not len(first.groups):
             return first
     problem, known = _pose(question, scaling)
     count = min(count - len(question.known), space.size - known.shape[1])
     if count < 1:
-        return _by_projection(question, len(question.known))
+        return by_projection(question, len(question.known))
     method = import_module(f"pidsl.collapse.{task.method}")
     outputs = problem.transformed(np.zeros(space.size), 1)
     raw = method.find_exponents(

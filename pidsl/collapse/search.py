@@ -10,6 +10,7 @@ from pidsl.collapse.smooth import place_basis
 from pidsl.collapse.space import complement, orthonormal
 
 MOST_GROUPS = 4
+LUCK = 14.0  # the chi-square that a search of all directions may gain from noise alone
 SCOUT_ROWS = 600
 SCOUT_RIDGE = 1e-5  # per row: stiff enough that a poor start does not fit wiggles
 
@@ -47,7 +48,7 @@ def _sparest(fits: list[Fit]) -> Fit:
 def clearly_worse(fit: Fit, best: Fit) -> bool:
     """By the standard error of the better loss, capped where a few rows dominate it."""
     spread = min(best.errors.std() / best.loss, 4) / np.sqrt(len(best.errors))
-    return bool(fit.loss > best.loss * (1 + max(spread, 0.03)))
+    return bool(fit.loss > best.loss * max(1 + spread, 1.03, np.exp(LUCK / len(best.errors))))
 
 
 def _enough(fits: list[Fit], ceiling: float) -> bool:

@@ -20,7 +20,7 @@ def place_basis(points: np.ndarray, richness: float = 1) -> Basis:
     by_first = np.argsort(points[:, 0], kind="stable")
     centres = points[by_first[spaced(len(points), count // 2)]]
     gaps = _squared_distances(points, centres).min(axis=1)
-    farthest = []
+    farthest: list[np.ndarray] = []
     while len(centres) + len(farthest) < count and gaps.max() > 1e-12:
         farthest.append(points[gaps.argmax()])
         gaps = np.minimum(gaps, ((points - farthest[-1]) ** 2).sum(axis=1))

@@ -39,7 +39,9 @@ class Catalogue:
 
 def misfit(fit: Fit, free: Fit) -> float:
     """How much worse a fit is than the free one, on the scale of a chi-square."""
-    rows = len(fit.problem)
+    errors = (free.left_out**2).sum(axis=1) + free.problem.floor
+    # Errors of the curve itself sit in a few rows, and are worth only so many. Noise counts fully.
+    rows = min(len(errors), 4 * errors.sum() ** 2 / (errors @ errors))
     return float(rows / (1 + rows / TRUSTED_ROWS) * np.log(_loss(fit) / _loss(free)))
 
 
@@ -154,7 +156,7 @@ def snap_trend(
     )
     groups = Catalogue(groups.vectors[moving], groups.costs[moving])
     options = list(_coverings(wanted, outputs.costs, across(groups.vectors), groups.costs, most))
-    results = []
+    results: list[tuple[float, Fit, np.ndarray, np.ndarray]] = []
     for cost, _, output, cover in _front(options, np.sqrt(free.loss)):
         if results and cost >= min(result[0] for result in results):
             break

@@ -7,16 +7,14 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact, exact
+from pidsl.model.dimension import Dimension, Exact, exact
 from pidsl.model.tasks import Powers
+from pidsl.symbolic import steady
 from pidsl.symbolic.group import Exponents
-from pidsl.symbolic.lattice import Lattice, complexity, dimension_matrix
+from pidsl.symbolic.lattice import Lattice, dimension_matrix
 from pidsl.symbolic.nullspace import null_space
 
-STEADY = 5e-4  # a group that varies this little beside the inputs is constant but for rounding
-WHOLE = Powers(Fraction(-4), Fraction(4), Fraction(1))
 HALVES = Powers(Fraction(-4), Fraction(4), Fraction(1, 2))
-CANDIDATES = 20_000
 
 
 class Space:
@@ -34,7 +32,7 @@ class Space:
         frame = np.linalg.qr(self.null.T)[0]
         covariance = frame.T @ (self.logs.T @ self.logs / len(logs)) @ frame
         variances, directions = np.linalg.eigh(covariance)
-        self.least = max(1e-9, STEADY * self.logs.std(axis=0).max(initial=0))
+        self.least = steady.least_variation(self.logs)
         kept = np.flatnonzero(variances > self.least**2)[::-1]
         self.to_exponents = frame @ directions[:, kept] / np.sqrt(variances[kept])
         self.to_exponents *= np.sign(np.cos(np.arange(len(names)) ** 2) @ self.to_exponents + 1e-12)
@@ -60,28 +58,27 @@ class Space:
         return vectors @ self.to_whitened
 
     def steady(self, vectors: np.ndarray) -> np.ndarray:
-        sizes = np.linalg.norm(self.whiten(vectors), axis=-1)
-        return sizes <= self.least * np.linalg.norm(vectors, axis=-1)
+        return steady.is_steady(vectors, self.logs)
 
     @cached_property
     def simple_groups(self) -> np.ndarray:
-        """Dimensionless products with small whole powers, one for each line, simplest first."""
-        rows = Lattice(self.dimensions, WHOLE, CANDIDATES).products(DIMENSIONLESS)
-        rows = np.vstack([rows, self.null, -self.null])
-        if not rows.size:
-            return self.null
-        leading = rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)]
-        primitive = np.gcd.reduce(rows.astype(int), axis=1) == 1
-        return by_simplicity(rows[(leading > 0) & primitive])
+        return steady.simple_groups(self.dimensions)
 
     @cached_property
     def steady_groups(self) -> np.ndarray:
         """A simple basis of the groups that never varied."""
-        return independent(self.simple_groups[self.steady(self.simple_groups)])
+        return steady.steady_basis(self.simple_groups, self.logs)
+
+    def entangled(self) -> list[str]:
+        """The inputs of products that never varied, though none of simple powers is to blame."""
+        plain = orthonormal(np.hstack([self.to_exponents, self.steady_groups.T]))
+        rest = orthonormal(np.hstack([plain, self.null.T]))[:, plain.shape[1] :]
+        involved = (np.linalg.norm(rest, axis=1) > 0.05) & self.varied
+        return [name for name, tied in zip(self.names, involved) if tied]
 
     def products(self, dimension: Dimension) -> np.ndarray:
         """Simple products of a dimension: in halves, or of inputs that admit only one."""
-        rows = [Lattice(self.dimensions, HALVES, CANDIDATES).products(dimension)]
+        rows = [Lattice(self.dimensions, HALVES, steady.CANDIDATES).products(dimension)]
         matrix, wanted = dimension_matrix(self.dimensions), dimension_matrix([dimension])[:, 0]
         rank = len(self.names) - len(self.null)
         for subset in map(list, islice(combinations(range(len(self.names)), rank), 300)):
@@ -89,15 +86,12 @@ class Space:
             if found == rank:
                 rows.append(np.zeros((1, len(self.names))))
                 rows[-1][0, subset] = solution.round(12)
-        return by_simplicity(np.vstack(rows))
+        return steady.by_simplicity(np.vstack(rows))
 
 
-def by_simplicity(rows: np.ndarray) -> np.ndarray:
-    return rows[np.lexsort((*rows.T, complexity(rows)))]
-
-
-def independent(rows: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
-    return rows[first_independent(rows, rows.shape[1], tolerance)]
+def independent(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The earliest rows whose points are independent."""
+    return rows[first_independent(points, points.shape[1], 1e-3)]
 
 
 def first_independent(rows: np.ndarray, count: int, tolerance: float) -> list[int]:
@@ -113,9 +107,11 @@ def first_independent(rows: np.ndarray, count: int, tolerance: float) -> list[in
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
     """An orthonormal frame that follows the columns in order, skipping dependent ones."""
-    columns = columns[:, first_independent(columns.T, len(columns), 1e-7)]
-    frame, triangle = np.linalg.qr(columns)
-    return frame * np.sign(np.diag(triangle))
+    leading = columns[:, : len(columns)]
+    frame, triangle = np.linalg.qr(leading)
+    if not (triangle.diagonal() ** 2 > 1e-14 * (leading**2).sum(axis=0)).all():
+        frame, triangle = np.linalg.qr(columns[:, first_independent(columns.T, len(columns), 1e-7)])
+    return frame * np.sign(triangle.diagonal())
 
 
 def complement(frame: np.ndarray) -> np.ndarray:

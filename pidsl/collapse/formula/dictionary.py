@@ -73,7 +73,7 @@ class Dictionary:
         # With few groups there is room to scan for a frequency that is no natural number.
         turns = np.arange(1.5, 3 + 40 / self.groups.count**2, 1.5)
         angles = scaled(one * [1, 2, 1 / 2, np.pi, 2 * np.pi], largest * turns)
-        rates = scaled(one * [1, 1 / (2 * np.pi)], typical * [0.5, 2])
+        rates = scaled(one * [1, 1 / 2, 1 / (2 * np.pi)], typical * [0.5, 2])
         terms = scaled(one * [1, -1], typical * [0.3, 1, 4, -1], largest * [-0.6, -0.95])
         logarithms = scaled(one, largest / 5, typical * [30, 1e3, 1e5])
         # The logarithm of a power is a multiple of the logarithm: keep one of each direction.
@@ -120,6 +120,18 @@ class Dictionary:
         cost = np.array([rarity.get(f.function, np.inf) + 2 * f.constant for f in self.families])
         cost = cost[self.family] + lengths[i.astype(int)] + lengths[j.astype(int)]
         return np.argsort(cost + 2.5 * (abs(a) != 1) + (b > 0), kind="stable")[:PLAIN_CALLS]
+
+    def radicands(self, count: int) -> list[Call]:
+        """The simplest positive sums of 1 and a whole monomial, added or subtracted."""
+        whole = np.flatnonzero((self.exponents % 1 == 0).all(axis=1))[1:]
+        one, monomial = self.groups.constant(1), self.groups.monomial
+        calls = [
+            Call("bracket", (one, monomial(self.exponents[i], sign)))
+            for i in whole
+            for sign in (1, -1)
+            if (1 + sign * self.monomials[i] > 0).all()
+        ]
+        return calls[:count]
 
     def call(self, index: int) -> Call:
         function, constant, _, second = self.families[self.family[index]]

@@ -7,14 +7,14 @@ from itertools import islice
 import numpy as np
 import sympy as sp
 
-from .dictionary import Dictionary
+from .dictionary import Dictionary, lattice
 from .fitting import Fit, Problem, fit, rms
 from .proposals import distinct, growth, product, products, rounded
 from .relations import LONGEST, relation
-from .snapping import Snapped, snap
+from .snapping import Snapped, snap, tidied
 from .terms import Call, Groups, Sum, evaluate, symbolic
 from .verdict import Verdict
-from .views import View, angles, logarithm, powers
+from .views import View, angles, logarithm, occupations, powers
 
 SEARCH_ROWS = 200  # the search runs on a sample; its finalists are fitted to every row
 
@@ -56,7 +56,7 @@ def find_formula(
     expression = symbolic(law.fit.terms, symbols, law.exact)
     if any(term.calls for term in law.fit.terms):  # a plain sum reads best as it is
         expression = min(sp.together(expression), expression, key=sp.count_ops)
-    return Formula(expression, law.fit.error, law.fit.terms)
+    return Formula(tidied(expression, law.exact), law.fit.error, law.fit.terms)
 
 
 def search(problem: Problem, error: float) -> Snapped | None:
@@ -130,6 +130,8 @@ class Proposer:
             ):
                 yield self.fitted([view.undo(powers_and_logs)])
             yield from islice(self.grown(view, [fit(terms, view.problem)]), 4)
+        if count <= 3:
+            yield from self.linear()
         for _ in range(4):
             yield self.longer_sums()
         if count > 4:  # the dictionary then holds too few of the possible arguments
@@ -146,6 +148,27 @@ class Proposer:
             yield self.related(min(7**count, 45), 1, dictionary.call(index))
         yield next(self.mixed, [])
         yield next(self.grown(self.views[0], self.products, calls=True), [])
+
+    def linear(self) -> Iterator[list[Fit]]:
+        """Sums of monomials times known functions, each the work of one linear solve."""
+        problem, groups = self.problem, self.problem.groups
+        origin, few = np.zeros(groups.count), min(5**groups.count, 15)
+        for view in occupations(problem):
+            terms = relation(view.problem, origin, min(5**groups.count, 60), 1)
+            yield self.fitted([view.undo(terms)] if terms else [])
+        factors: list[list[tuple[Call, float]]] = [
+            [(call, power)]
+            for call in self.dictionary.radicands(6 * groups.count)
+            for power in (0.5, -0.5)
+        ]
+        for unit in (*np.eye(groups.count), *-np.eye(groups.count)):
+            sin, cos, tanh = (Call(f, (groups.monomial(unit),)) for f in ("sin", "cos", "tanh"))
+            factors += [[(sin, 1), (cos, 1)], [(tanh, -1)]]
+        monomials = [groups.monomial(step, free=True) for step in lattice(groups.count, few)]
+        for powers_of_calls in factors:
+            extra = tuple(term.times(*factor) for term in monomials for factor in powers_of_calls)
+            if terms := relation(problem, origin, few, 1, extra=extra):
+                yield self.fitted([terms])
 
     def fitted(self, proposals: Iterable[Sum], steps: int = 20) -> list[Fit]:
         fits = distinct([fit(terms, self.problem, steps) for terms in proposals])

@@ -10,6 +10,7 @@ from .fitting import Fit, Problem, fit
 from .terms import Sum, Term, is_coefficient, moved, rebuild, replaced, size, sums, walk
 
 STRUCTURE_BITS = 5  # to name a term or a call
+COINCIDENCE_BITS = 2  # some fraction, root or multiple of pi lies near any measured number
 
 
 class Number(NamedTuple):
@@ -28,6 +29,18 @@ def decimal(value: float, deviation: float) -> sp.Float:
     """The shortest decimal that the data cannot tell from the value."""
     roundings = (float(f"{value:.{digits}g}") for digits in range(1, 16))
     return sp.Float(next((r for r in roundings if abs(r - value) <= 1.5 * deviation), value))
+
+
+def tidied(expression: sp.Expr, exact: dict[float, sp.Expr]) -> sp.Expr:
+    """Round the decimals that sympy derives, as in sqrt(0.17*x), to the digits of the fitted."""
+    fitted = {abs(float(number)) for number in exact.values() if number.is_Float}
+    digits = 1 + max(map(_digits, fitted), default=15)
+    derived = (n for n in expression.atoms(sp.Float) if abs(float(n)) not in fitted)
+    return expression.xreplace({n: sp.Float(float(f"{float(n):.{digits}g}")) for n in derived})
+
+
+def _digits(value: float) -> int:
+    return len(np.format_float_scientific(abs(value)).split("e")[0]) - 1
 
 
 def exponent(value: float, deviation: float) -> Number:
@@ -55,8 +68,7 @@ def coefficient(value: float, deviation: float) -> Number:
     rounded = decimal(value, deviation)
     best = Number(rounded, max(4, -np.log2(precision) - 1))
     if precision > 1e-6:  # a measured 0.6 is no more a fraction than it is a short decimal
-        digits = len(np.format_float_scientific(abs(float(rounded))).split("e")[0]) - 1
-        best = Number(rounded, min(best.bits, 1 + digits * np.log2(10)))
+        best = Number(rounded, min(best.bits, 1 + _digits(float(rounded)) * np.log2(10)))
     for root in (1, 2):
         for power in range(-5, 6):
             rest = min(abs(value), 1e9) ** root / np.pi**power
@@ -67,6 +79,9 @@ def coefficient(value: float, deviation: float) -> Number:
                     continue
                 bits = 1.5 * np.log2(float(ratio.numerator * ratio.denominator))
                 bits += 2.5 * abs(power) + (power != 0) + 4 * (root - 1) + distance**2 / 3
+                bits += COINCIDENCE_BITS * (
+                    precision > 1e-6 and (power != 0 or root > 1 or limit > 4)
+                )
                 if bits < min(best.bits, 28):
                     exact = (sp.Rational(ratio) * sp.pi**power) ** sp.Rational(1, root)
                     best = Number(exact if value > 0 else -exact, bits)
@@ -145,9 +160,14 @@ def snap(current: Fit, problem: Problem) -> Snapped | None:
         if coefficients[position]:
             deviation *= abs(value)
         simplest = (coefficient if coefficients[position] else exponent)(value, deviation)
+        owner = list(walk(current.terms))[coefficients[: position + 1].sum() - 1]
+        rounded = any(exact.get(power, sp.S.One).is_Float for power in owner.numbers[1:])
+        if coefficients[position] and rounded and abs(simplest.value) != 1:
+            # Its value follows from how the exponent was rounded, so it cannot be exact.
+            simplest = Number(decimal(value, deviation), simplest.bits)
         allowed = tolerated(current, problem, 20)
         # A standard error is a linear estimate, so the refit has the last word.
-        for number in (simplest, *(Number(decimal(value, deviation * s), 16) for s in (0.1, 0))):
+        for number in (simplest, *(Number(decimal(value, deviation * s), 16) for s in (0.1, 1e-3))):
             trial = fit(pinned(current.terms, position, float(number.value), problem), problem, 8)
             if trial.error <= allowed:
                 break

@@ -5,12 +5,13 @@ import numpy as np
 from .dictionary import lattice
 from .fitting import Fit, Problem, fit, rms
 from .snapping import Snapped, fixed_bits, snap
-from .terms import Groups, Term, evaluate, size, walk
+from .terms import Groups, Term, evaluate, is_coefficient, size, walk
 
 FINALISTS = 4  # of each batch of proposals
 DECISIVE_BITS = 5  # the lead that a formula of more than two parts needs over a different one
 LONG_SNAPS = 2  # snapping a long formula is slow, and a third is one more series approximation
 TELLING_ROWS = 50  # with fewer, a residual cannot show whether it is noise
+STEEPEST = 12  # a higher power fits only the last few rows
 CLEAN_DIGITS = 4  # so close a match is no accident, even for a flexible formula
 
 
@@ -130,12 +131,16 @@ class Verdict:
         decimals = sum(number in law.exact and law.exact[number].is_Float for number in numbers)
         if decimals > min(6, self.rows // 4):
             return True
+        if any(abs(term.numbers[1:]).max(initial=0) > STEEPEST for term in terms):
+            return True
         if self.exact(law.fit):
             return False
         groups, _, weight = self.problem
         digits = self.digits(law.fit)
         odd = sum(has_odd_power(term, groups.count) for term in terms)
         largest = max(rms(evaluate((term,), groups) * weight) for term in law.fit.terms)
+        if digits < CLEAN_DIGITS and self.rests_on_few_rows(law.fit):
+            return True
         plain_sum = len(terms) == len(law.fit.terms)
         if digits < CLEAN_DIGITS and (largest > 4 * self.signal or odd > plain_sum):
             return True  # terms that mostly cancel, or odd powers beyond one in a plain sum
@@ -144,6 +149,11 @@ class Verdict:
             freedom += sum(0.4 * (abs(t.numbers[0]) != 1) for t in terms)
             freedom += 0.5 * sum((t.numbers[1 : groups.count + 1] % 1).any() for t in terms)
         return freedom > 3.2 + min(1.2 * digits, self.rows / 10)
+
+    def rests_on_few_rows(self, current: Fit) -> bool:
+        """Whether some term shows only in a row or two, as one that absorbs an outlier does."""
+        squares = current.jacobian[is_coefficient(current.terms)] ** 2
+        return bool((squares.max(axis=1) > 0.6 * squares.sum(axis=1)).any())
 
     def settled(self, size_tried: int) -> bool:
         """Whether searching on is pointless, all formulas up to that size having been tried."""

@@ -51,6 +51,15 @@ def logarithm(problem: Problem) -> tuple[View, Sum]:
     return View(Problem(groups, np.log(abs(target)), np.ones(groups.rows)), undo), (one, *logs)
 
 
+def occupations(problem: Problem) -> Iterator[View]:
+    """The x of a target 1/(exp(x) + 1) or 1/(exp(x) - 1), as of a switch or an occupied state."""
+    groups, target, _ = problem
+    for name, offset in [("exp+1", -1), ("exp-1", 1)]:
+        if np.isfinite(argument := np.log(1 / target + offset)).all():
+            undo = partial(wrapped, groups.constant(1), name, -1)
+            yield View(Problem(groups, argument, np.ones(groups.rows)), undo)
+
+
 def angles(problem: Problem, dictionary: Dictionary) -> Iterator[View]:
     """The sine, cosine and tangent of the target, over the simplest monomials that allow them."""
     ratios = problem.target / dictionary.monomials
