@@ -6,7 +6,8 @@ small enough to stay in cache, and their sums add up; no candidate ever exists a
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from functools import cache
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class Sums:
 
     def add(self, other: "Sums") -> None:
         inside = _within(other.where, self.where)
-        self.values[(..., *inside)] += other.values
+        self.values[:, :, *inside] += other.values
         self.gaps[inside] += other.gaps
 
 
@@ -223,10 +224,9 @@ class _Block:
         shape = tuple(part.stop - part.start for part in self.inner)
         sizes = [matrices[0].shape[1] for matrices in self.matrices]
         total = np.zeros((self.plan.columns, int(np.prod(sizes))))
-        for factors, uses in self.plan.recipe.items():
-            values = evaluate_monomial(factors, self.value)
+        for factors, values in self._products():
             partial = {(): values if np.shape(values) == shape else np.broadcast_to(values, shape)}
-            for orders, (columns, times) in uses.items():
+            for orders, (columns, times) in self.plan.recipe[factors].items():
                 integral = self._contract(partial, tuple(orders[axis] for axis in self.sequence))
                 total[columns] += np.outer(times, integral)
         place = 1 + self.sequence.index(self.plan.across)
@@ -236,8 +236,19 @@ class _Block:
             self.where, halves.transpose(0, 1, *(2 + restore)), self._gaps_seen().transpose(restore)
         )
 
+    def _products(self) -> Iterator[tuple[Monomial, Any]]:
+        """The recipe is sorted, so each product can start from what it shares with the last."""
+        power = cache(lambda factor: evaluate_monomial((factor,), self.value))
+        stack: list[tuple[Any, Any]] = []
+        for factors in self.plan.recipe:
+            shared = sum(1 for _ in takewhile(bool, (a == b for (a, _), b in zip(stack, factors))))
+            del stack[shared:]
+            for factor in factors[shared:]:
+                stack.append((factor, stack[-1][1] * power(factor) if stack else power(factor)))
+            yield factors, stack[-1][1] if stack else 1.0
+
     def _contract(self, partial: dict[Any, np.ndarray], orders: Orders) -> np.ndarray:
-        """Each product takes the leading axis and puts its windows last. Shared steps are reused."""
+        """Each step takes the leading axis and puts its windows last. Shared steps are reused."""
         if orders not in partial:
             matrix = self.matrices[len(orders) - 1][orders[-1]]
             partial[orders] = (

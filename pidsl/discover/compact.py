@@ -10,8 +10,13 @@ from pidsl.discover.fit import Fit, select
 from pidsl.model.expression import Node, call, name, number, power, product
 from pidsl.symbolic.echelon import Echelon, as_vector
 from pidsl.symbolic.library.contractions import contractions
-from pidsl.symbolic.library.factors import is_axial
+from pidsl.symbolic.library.factors import Product, is_axial
 from pidsl.symbolic.library.terms import Generator, Term
+
+OPERATORS = {
+    1: (("div", 1), ("grad", -1)),
+    2: (("lap", 0),),
+}  # by order, with the rank they take up
 
 
 def compacted(fit: Fit) -> Fit:
@@ -19,55 +24,59 @@ def compacted(fit: Fit) -> Fit:
 
     A sum takes the place of its parts only if the data lets their coefficients agree.
     """
-    chosen = sorted({int(i) for i in fit.dictionary.term[list(fit.best.subset)]})
-    span, generator, sums = Echelon(), fit.generator, {}
-    for place, index in enumerate(chosen):
-        span.add(as_vector(fit.terms[index].components), place)
-    for term in (fit.terms[index] for index in chosen):
+    chosen = sorted(set(fit.dictionary.term[list(fit.best.subset)].tolist()))
+    parts = [fit.terms[index] for index in chosen]
+    sums = dict(_named_sums(fit.generator, parts)) if fit.selection else {}
+    if not sums:
+        return fit
+    recipes = np.column_stack([np.eye(len(parts)), *sums.values()])
+    mixture = np.zeros((len(fit.terms) + 1, recipes.shape[1] + 1))
+    mixture[chosen, :-1], mixture[-1, -1] = recipes, 1
+    rows = [rows.combined(mixture) for rows in fit.dictionary.rows]
+    merged = select(fit.generator, fit.study, (*parts, *sums), rows, fit.dictionary.weights)
+    complete = recipes[:, merged.dictionary.term[list(merged.best.subset)]].any(axis=1).all()
+    return merged if complete and len(merged.best.subset) < len(fit.best.subset) else fit
+
+
+def _named_sums(generator: Generator, parts: list[Term]) -> Iterator[tuple[Term, list[float]]]:
+    """Total derivatives that are sums of two or more of the parts, with how much of each."""
+    span, seen = Echelon(), set()
+    for place, term in enumerate(parts):
+        span.add(as_vector(term.components), place)
+    for term in parts:
         for form in _total_derivatives(generator, term):
             components = tuple(generator.expand(form).flat)
-            recipe = span.express(as_vector(components))
-            if recipe and len(recipe) > 1:
-                sums.setdefault(
-                    components, (replace(term, form=form, components=components), recipe)
-                )
-    if not sums or fit.selection is None:
-        return fit
-    mixture = np.zeros((len(fit.terms) + 1, len(chosen) + len(sums) + 1))
-    mixture[[*chosen, -1], [*range(len(chosen)), -1]] = 1
-    for column, (_, recipe) in enumerate(sums.values(), len(chosen)):
-        mixture[[chosen[place] for place in recipe], column] = [float(c) for c in recipe.values()]
-    terms = (*(fit.terms[index] for index in chosen), *(term for term, _ in sums.values()))
-    rows = [rows.combined(mixture) for rows in fit.dictionary.rows]
-    merged = select(generator, fit.study, terms, rows, fit.dictionary.weights)
-    return merged if len(merged.best.subset) < len(fit.best.subset) else fit
+            recipe = span.express(as_vector(components)) or {}
+            if len(recipe) > 1 and components not in seen:
+                seen.add(components)
+                amounts = [float(recipe.get(place, 0)) for place in range(len(parts))]
+                yield replace(term, form=form, components=components), amounts
 
 
 def _total_derivatives(generator: Generator, term: Term) -> Iterator[Node]:
     """Derivatives of products of the term's own fields, with as many derivatives as it has."""
-    order, model = sum(factor.space for factor in term.fields), generator.model
-    if len(term.fields) < 2 or not 1 <= order <= 2:
+    order = sum(factor.space for factor in term.fields)
+    if len(term.fields) < 2 or order not in (1, 2):
         return
-    direction, size = generator.task.target.direction, len(model.space)
-    for inside in range(order):
-        for place in range(len(term.fields) if inside else 1):
-            bare = tuple(f._replace(space=inside * (i == place)) for i, f in enumerate(term.fields))
-            factors, moved = term.directions + bare, order - inside
-            if size == 1 and not direction.rank and not any(f.rank for f in factors):
-                x = name(model.space[0])
-                nodes = Counter(call("diff", f.node, x) if f.space else f.node for f in factors)
-                inner = product(power(node, times) for node, times in nodes.items())
-                yield call("diff", inner, x, *[number(2)] * (moved - 1))
-            elif (
-                generator.symmetry == "rotation"
-                and not generator.fixed
-                and all(f.node.op != "," for f in factors)
-            ):
-                for op, change in ((("div", 1), ("grad", -1)), (("lap", 0),))[moved - 1]:
-                    if 0 <= (rank := direction.rank + change) <= 2:
-                        inner_forms = contractions(factors, size, rank, is_axial(direction))
-                        yield from (
-                            call(op, inner)
-                            for inner in inner_forms
-                            if "eye" not in {n.op for n in inner.walk()}
-                        )
+    bare = tuple(factor._replace(space=0) for factor in term.fields)
+    yield from _derivatives(generator, term.directions + bare, order)
+    for i in range(len(bare) if order == 2 else 0):  # a flux, as in div(rho*grad(T))
+        flux = (*bare[:i], bare[i]._replace(space=1), *bare[i + 1 :])
+        yield from _derivatives(generator, term.directions + flux, 1)
+
+
+def _derivatives(generator: Generator, factors: Product, order: int) -> Iterator[Node]:
+    space, direction = generator.model.space, generator.task.target.direction
+    if len(space) == 1 and not direction.rank and not any(f.rank for f in factors):
+        nodes = Counter(
+            call("diff", f.node, name(space[0])) if f.space else f.node for f in factors
+        )
+        inner = product(power(node, times) for node, times in nodes.items())
+        yield call("diff", inner, name(space[0]), *[number(2)] * (order - 1))
+        return
+    whole = not generator.fixed and all(factor.node.op != "," for factor in factors)
+    for op, extra in OPERATORS[order] if whole and generator.symmetry == "rotation" else ():
+        if 0 <= (rank := direction.rank + extra) <= 2:
+            for inner in contractions(factors, len(space), rank, is_axial(direction)):
+                if all(node.op != "eye" for node in inner.walk()):  # that divergence is a gradient
+                    yield call(op, inner)

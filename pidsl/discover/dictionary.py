@@ -1,8 +1,9 @@
 """The columns to choose from: each field term times each of its carriers, over all the runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,17 +57,11 @@ class Dictionary:
 
     def narrowed(self, subset: Subset, weights: Sequence[np.ndarray]) -> "Dictionary":
         """Only these columns, under other weights."""
-        terms = self.term[list(subset)].tolist()
-        blocks = [
-            replace(
-                block,
-                terms=[i],
-                picks=self.pick[[c]],
-                values=self._values[:, self._place[[c]]],
-                costs=np.zeros(1),
-            )
-            for i, (c, block) in enumerate((c, self.blocks[self.block[c]]) for c in subset)
-        ]
+        terms, blocks = self.term[list(subset)].tolist(), []
+        for i, column in enumerate(subset):
+            picks, values = self.pick[[column]], self._values[:, self._place[[column]]]
+            own = replace(self.block_of(column), picks=picks, values=values, costs=np.zeros(1))
+            blocks.append(replace(own, terms=[i]))
         rows = [run.taking([*terms, -1]) for run in self.rows]
         return Dictionary(rows, weights, blocks, self.term_costs[terms])
 
@@ -76,27 +71,17 @@ class Dictionary:
     def _index(self, blocks: Sequence[Block]) -> None:
         """For each column: its block, its term, its carrier, its cost and its length."""
         self.blocks, squares = blocks, (self.factors**2).sum(axis=1)
-        gather = lambda parts, kind: np.concatenate([np.zeros(0, kind), *parts])
-        self.term = gather((np.repeat(b.terms, len(b.costs)) for b in blocks), int)
-        self.pick = gather((np.tile(b.picks, len(b.terms)) for b in blocks), int)
-        self.block = np.repeat(
-            np.arange(len(blocks)), [len(b.terms) * len(b.picks) for b in blocks]
-        )
-        self.cost = (
-            gather((np.tile(b.costs, len(b.terms)) for b in blocks), float)
-            + self.term_costs[self.term]
-        )
-        self.norm = np.sqrt(
-            gather(((squares[:, b.terms].T @ b.values**2).ravel() for b in blocks), float)
-        )
+        starts = np.cumsum([0, *(len(block.picks) for block in blocks)])
+        self.block = _joined(np.full(len(b.terms) * len(b.picks), i) for i, b in enumerate(blocks))
+        self.term = _joined(np.repeat(b.terms, len(b.picks)) for b in blocks)
+        self.pick = _joined(np.tile(b.picks, len(b.terms)) for b in blocks)
+        self.cost = _joined(np.add.outer(self.term_costs[b.terms], b.costs) for b in blocks)
+        self.norm = np.sqrt(_joined(squares[:, b.terms].T @ b.values**2 for b in blocks))
         self.usable = np.isfinite(self.norm) & (self.norm > 0)
         self.norm[~self.usable] = 1
-        offsets = np.cumsum([0, *(len(b.costs) for b in blocks)])
         self._values = np.hstack([np.zeros((len(self.rows), 0)), *(b.values for b in blocks)])
-        self._place = gather(
-            (np.tile(o + np.arange(len(b.costs)), len(b.terms)) for o, b in zip(offsets, blocks)),
-            int,
-        )
+        places = (np.arange(start, end) for start, end in pairwise(starts))
+        self._place = _joined(np.tile(p, len(b.terms)) for p, b in zip(places, blocks))
 
     def __len__(self) -> int:
         return len(self.term)
@@ -106,9 +91,12 @@ class Dictionary:
         """Whether any term has a choice of carriers."""
         return any(len(block.picks) > 1 for block in self.blocks)
 
+    def block_of(self, column: int) -> Block:
+        return self.blocks[int(self.block[column])]
+
     def powers(self, column: int) -> dict[str, Exact]:
         """Of a column's carrier."""
-        return self.blocks[self.block[column]].carriers.powers(self.pick[column])
+        return self.block_of(column).carriers.powers(self.pick[column])
 
     def multipliers(self, chosen: np.ndarray) -> np.ndarray:
         """What multiplies a term's rows in each run to give these columns: (runs, *chosen)."""
@@ -140,10 +128,19 @@ class Dictionary:
         return (rows.noise if noise else rows.values)[..., [*self.term[chosen], -1]] * scales
 
 
+def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, dtype=int), *(part.ravel() for part in parts)])
+
+
+def triangle(matrix: np.ndarray) -> np.ndarray:
+    """The triangular factor, which stands for a tall matrix in any least-squares problem."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _triangles(matrices: list[np.ndarray]) -> np.ndarray:
     height = min(max(map(len, matrices)), matrices[0].shape[1])
     stacked = np.zeros((len(matrices), height, matrices[0].shape[1]))
     for place, matrix in zip(stacked, matrices):
-        factor = np.linalg.qr(matrix, mode="r") if len(matrix) > height else matrix
+        factor = triangle(matrix) if len(matrix) > height else matrix
         place[: len(factor)] = factor
     return stacked

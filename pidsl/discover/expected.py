@@ -2,7 +2,7 @@
 
 Selection is strict, since among many candidates some fit systematic errors. But a user who
 declares an unknown has named a term in advance, and a coefficient of exactly 1 is no accident.
-Such a term needs only to stand clear of the scatter, as the light damping of a filmed pendulum does.
+Such a term need only stand clear of the scatter, as the light damping of a filmed pendulum does.
 """
 
 from collections.abc import Iterator

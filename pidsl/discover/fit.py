@@ -78,7 +78,8 @@ class Fit:
 
 def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[Rows]:
     target = generator.task.target
-    columns = [[each.components[i] for i in target.slots] for each in (*terms, target)]
+    wholes = [*(term.components for term in terms), target.components]
+    columns = [[whole[i] for i in target.slots] for whole in wholes]
     rows = project(
         generator.model, study.layouts, columns, (*generator.residuals, *study.identities)
     )

@@ -14,7 +14,7 @@ from pidsl.model import expression
 from pidsl.model.expression import Node, call, name, number
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
-from pidsl.model.quantity import Role
+from pidsl.model.quantity import Quantity, Role
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.library.terms import Generator
@@ -42,44 +42,35 @@ class Identity:
 
 def find_identities(generator: Generator, study: Study) -> list[Identity]:
     """Those that hold, exactly or nearly, and that the model does not already give."""
-    candidates = []
-    for left, right in _differential(generator):
-        sides = (generator.expand(left).flat, generator.expand(call("neg", right)).flat)
-        residuals = tuple(
-            a + b for a, b in zip(sides[0], sides[1] if right.op == "name" else [Polynomial()] * 3)
-        )
-        if generator.vector(residuals):
-            candidates.append((left, right, residuals))
+    candidates = [(a, b, _difference(generator, a, b)) for a, b in _differential(generator)]
+    candidates = [candidate for candidate in candidates if generator.vector(candidate[2])]
     errors = imbalances(generator.model, study.layouts, [residuals for *_, residuals in candidates])
-    found = [
-        Identity(*candidate, error) for candidate, error in zip(candidates, errors) if error < NEAR
-    ]
-    return found + [
-        i for i in islice(_algebraic(generator, study), 3) if generator.vector(i.residuals)
-    ]
+    found = [Identity(*parts, error) for parts, error in zip(candidates, errors) if error < NEAR]
+    products = islice(_algebraic(generator, study), 3)
+    return found + [identity for identity in products if generator.vector(identity.residuals)]
+
+
+def _difference(generator: Generator, left: Node, right: Node) -> tuple[Polynomial, ...]:
+    return tuple(generator.expand(call("+", left, call("neg", right))).flat)
+
+
+def _offered(generator: Generator) -> list[Quantity]:
+    """The fields that the library is made of."""
+    names = {factor.name for factor in generator.factors}
+    return [field for field in generator.model.having(Role.FIELD) if field.name in names]
 
 
 def _differential(generator: Generator) -> Iterator[tuple[Node, Node]]:
-    model, size = generator.model, len(generator.model.space)
-    fields = [q for q in model.having(Role.FIELD) if q.name in study_fields(generator)]
+    """The divergence or the curl of a vector is zero, or is another field."""
+    model, size, fields = generator.model, len(generator.model.space), _offered(generator)
     for vector in (q for q in fields if q.rank == 1 and size > 1 and generator.task.order):
         dimension = vector.dimension / model.quantities[model.space[0]].dimension
         for op, rank, turned in (("div", 0, False), ("curl", size - 2, True)):
             derived = call(op, name(vector.name))
             yield derived, number(0)
-            for q in fields:
-                handed = bool(q.direction.odd) != bool(vector.direction.odd)
-                if (q.dimension, q.rank, handed, q.direction.fixed) == (
-                    dimension,
-                    rank,
-                    turned,
-                    (),
-                ):
+            for q in (q for q in fields if (q.dimension, q.rank) == (dimension, rank)):
+                if not q.direction.fixed and turned == (q.direction.odd != vector.direction.odd):
                     yield derived, name(q.name)
-
-
-def study_fields(generator: Generator) -> set[str]:
-    return {factor.name for factor in generator.factors}
 
 
 def imbalances(
@@ -109,51 +100,35 @@ def imbalances(
 
 def _algebraic(generator: Generator, study: Study) -> Iterator[Identity]:
     """One positive field is a constant times a product of one or two others."""
-    model, layouts = generator.model, study.layouts
-    names = [n for n in positive_fields(model, layouts) if n in study_fields(generator)]
+    layouts, offered = study.layouts, {field.name for field in _offered(generator)}
+    names = [n for n in positive_fields(generator.model, layouts) if n in offered]
     if len(names) < 2:
         return
-    logs = np.array(
-        [
-            np.concatenate([np.log(np.abs(la.surveys[n].samples) + 1e-300) for la in layouts])
-            for n in names
-        ]
+    samples = np.array([np.concatenate([la.surveys[n].samples for la in layouts]) for n in names])
+    logs = np.log(samples[:, (samples > 0).all(axis=0)])
+    relative = lambda n: np.mean(
+        [(la.surveys[n].noise / la.surveys[n].mean) ** 2 for la in layouts]
     )
-    logs = logs[:, np.isfinite(logs).all(axis=0)]
-    covariance = np.cov(logs)
-    noises = np.array(
-        [
-            np.mean([(la.surveys[n].noise / la.surveys[n].mean) ** 2 for la in layouts])
-            for n in names
-        ]
-    )
-    for size in (2, 3):
-        for places in map(list, combinations(range(len(names)), size)):
-            for signs in product((1, -1), repeat=size - 1):
-                powers = np.array([1, *signs])
-                variance, least = (
-                    powers @ covariance[np.ix_(places, places)] @ powers,
-                    np.diag(covariance)[places].min(),
+    covariance, noises = np.cov(logs), np.array([relative(n) for n in names])
+    for left, count in product(range(len(names)), (1, 2)):
+        others = [i for i in range(len(names)) if i > left or (i != left and count == 2)]
+        for right in combinations(others, count):
+            powers = np.eye(len(names))[left] - np.isin(range(len(names)), right)
+            variance, least = powers @ covariance @ powers, np.diag(covariance)[powers != 0].min()
+            beyond = variance - 1.3 * noises @ powers**2
+            if variance < VISIBLE**2 * least and beyond < EXACT**2 * least:
+                value = float(np.exp(powers @ logs.mean(axis=1)))
+                estimate = Estimate(value, value * (1e-4 + 0.1 * np.sqrt(max(variance, 0))))
+                yield _product_identity(
+                    generator, study, names[left], [names[i] for i in right], estimate
                 )
-                beyond = max(0, variance - 1.3 * noises[places].sum())
-                if variance < VISIBLE**2 * least and beyond < EXACT**2 * least and powers.min() < 0:
-                    powers = powers if powers.sum() <= 0 else -powers
-                    value = float(np.exp(powers @ logs[places].mean(axis=1)))
-                    estimate = Estimate(value, value * (1e-4 + 0.1 * np.sqrt(variance)))
-                    yield _product_identity(
-                        generator,
-                        study,
-                        dict(zip((names[i] for i in places), powers.tolist())),
-                        estimate,
-                    )
 
 
 def _product_identity(
-    generator: Generator, study: Study, powers: dict[str, int], value: Estimate
+    generator: Generator, study: Study, left: str, others: list[str], value: Estimate
 ) -> Identity:
     """Spell the constant with the declared ones, where they give it with a round number."""
     model = generator.model
-    left, others = max(powers, key=powers.__getitem__), [n for n, p in powers.items() if p < 0]
     dimension = model.quantities[left].dimension
     for other in others:
         dimension = dimension / model.quantities[other].dimension

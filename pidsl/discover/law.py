@@ -1,7 +1,7 @@
 """Turn a solution into a law: name its constants and give each number its interval."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from pidsl.discover import uncertainty
 from pidsl.discover.fit import Fit
 from pidsl.discover.selection import Solution
 from pidsl.model.dimension import Dimension, Exact
+from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Expression
 from pidsl.model.units import si_unit
@@ -43,54 +44,63 @@ def assemble(
     earlier: Mapping[str, float] | None = None,
 ) -> Law:
     """`earlier` holds the unknowns that the model's other laws have already fitted."""
-    dictionary, model = fit.dictionary, fit.generator.model
+    dictionary, values = fit.dictionary, solution.coefficients
     terms = [fit.terms[i] for i in dictionary.term[list(solution.subset)]]
-    covariance = uncertainty.covariance(dictionary, solution) if terms else np.zeros((0, 0))
-    values, margin = solution.coefficients, _student(dictionary.independent - len(terms))
-    estimates = [Estimate(v, margin * np.sqrt(c)) for v, c in zip(values, np.diag(covariance))]
-    order = np.argsort(-np.abs(values), kind="stable").tolist()
-    options = {i: _readings(fit, solution.subset[i]) for i in order}
+    student = _student(dictionary.independent - len(terms))
+    covariance = uncertainty.covariance(dictionary, solution) * student**2
+    estimates = [Estimate(v, np.sqrt(c)) for v, c in zip(values, np.diag(covariance))]
+    by_share = np.argsort(-np.abs(values), kind="stable").tolist()
+    options = {i: _readings(fit, solution.subset[i]) for i in by_share}
     readings = _choose(fit, options, estimates, terms, earlier or {})
-    # Work in logarithms, where an unknown is a multiple of its defining term.
-    numbers = values * np.array([readings[i].scale for i in range(len(terms))])
-    relative = covariance / np.outer(values, values)
-    spread = lambda slopes: margin * float(np.sqrt(max(0, slopes @ relative @ slopes)))
-    unit_vector, defining, constants, found = np.eye(len(terms)), {}, [], {}
-    for i in order:
-        reading, number, slopes = readings[i], float(numbers[i]), unit_vector[i]
-        if reading.unknown:
-            first = defining.setdefault(reading.unknown, i)
-            ratio = float(reading.power / readings[first].power)
-            number, slopes = (
-                number / abs(numbers[first]) ** ratio,
-                slopes - ratio * unit_vector[first],
-            )
-            if first == i:
-                unit = (
-                    si_unit(reading.dimension)
-                    if reading.dimension
-                    else model.quantities[reading.unknown].unit
-                )
-                value = float(abs(numbers[i]) ** (1 / float(reading.power)) / unit.factor)
-                estimate = Estimate(value, value * spread(unit_vector[i] / float(reading.power)))
-                constants.append(Constant(reading.unknown, estimate, unit))
-        estimate = Estimate(float(number), abs(float(number)) * spread(slopes))
-        found[i] = LawTerm(
+    numbers = _Numbers(values, covariance, {i: readings[i] for i in by_share})
+    written = tuple(
+        LawTerm(
             terms[i].form,
             terms[i].components,
-            tuple(reading.powers.items()),
-            estimate,
+            tuple(readings[i].powers.items()),
+            numbers.before(i),
             abs(float(values[i])),
         )
-    written = tuple(found[i] for i in sorted(order, key=lambda i: _place(terms[i])))
-    constants.sort(key=lambda constant: constant.name)
-    return Law(
-        model, target, written, tuple(constants), float(np.sqrt(solution.residual)), denominator
+        for i in sorted(by_share, key=lambda i: _place(terms[i]))
     )
+    model, error = fit.generator.model, float(np.sqrt(solution.residual))
+    return Law(model, target, written, tuple(numbers.constants(model)), error, denominator)
+
+
+class _Numbers:
+    """An unknown takes the value that gives its largest term the coefficient 1 or -1.
+
+    Margins are carried over in logarithms, where that is a linear change.
+    """
+
+    def __init__(self, values: np.ndarray, margins: np.ndarray, readings: Mapping[int, Reading]):
+        self.readings, self.relative = readings, margins / np.outer(values, values)
+        self.whole = [float(value) * readings[i].scale for i, value in enumerate(values)]
+        self.defining = {r.unknown: i for i, r in reversed(list(readings.items())) if r.unknown}
+
+    def _estimate(self, value: float, slopes: np.ndarray) -> Estimate:
+        return Estimate(value, abs(value) * float(np.sqrt(max(0, slopes @ self.relative @ slopes))))
+
+    def before(self, term: int) -> Estimate:
+        reading, unit = self.readings[term], np.eye(len(self.whole))
+        if not reading.unknown:
+            return self._estimate(self.whole[term], unit[term])
+        first = self.defining[reading.unknown]
+        power = float(reading.power / self.readings[first].power)
+        value = self.whole[term] / abs(self.whole[first]) ** power
+        return self._estimate(value, unit[term] - power * unit[first])
+
+    def constants(self, model: Model) -> Iterator[Constant]:
+        for name, term in sorted(self.defining.items(), key=lambda pair: (len(pair[0]), pair[0])):
+            reading = self.readings[term]
+            unit = si_unit(reading.dimension) if reading.dimension else model.quantities[name].unit
+            root = 1 / float(reading.power)
+            value = abs(self.whole[term]) ** root / unit.factor
+            yield Constant(name, self._estimate(value, root * np.eye(len(self.whole))[term]), unit)
 
 
 def _place(term: Term) -> tuple[int, int, int, str]:
-    """As textbooks write them: sources, then transport with its nonlinear part first, then diffusion."""
+    """As textbooks write them: sources, transport with its nonlinear part first, diffusion."""
     highest = max((sum(a.orders) for part in term.components for a in part.atoms()), default=0)
     return highest, -len(term.fields) * (highest > 0), term.weight, str(term.form)
 
@@ -104,7 +114,7 @@ def _student(freedom: float) -> float:
 def _readings(fit: Fit, column: int) -> list[Reading]:
     """The chosen carrier and those that the data cannot tell from it, simplest first."""
     dictionary, parameters, model = fit.dictionary, fit.study.parameters, fit.generator.model
-    block, term = dictionary.blocks[dictionary.block[column]], fit.terms[dictionary.term[column]]
+    block, term = dictionary.block_of(column), fit.terms[dictionary.term[column]]
     carriers, multipliers = block.carriers, dictionary.multipliers(np.array([column]))[:, 0]
     run = int(np.abs(multipliers).argmax())
     signatures = parameters.signatures(carriers)

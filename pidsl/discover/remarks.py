@@ -129,7 +129,7 @@ def _unseen(fit: Fit, selection: Selection) -> Iterator[str]:
     for column in np.flatnonzero(small)[: 4 * NAMED]:
         term, block = (
             fit.terms[dictionary.term[column]],
-            dictionary.blocks[dictionary.block[column]],
+            dictionary.block_of(column),
         )
         powers = block.carriers.powers(0)
         free = block.fresh or unknowns & {*powers, *(factor.name for factor in term.directions)}
@@ -137,7 +137,8 @@ def _unseen(fit: Fit, selection: Selection) -> Iterator[str]:
         if not free and not heavier and not _spans(fit.generator, fit.chosen, term):
             hidden.append(product([carrier_node(model, powers), term.form]))
     examples = f": {_listed(hidden)} would be too small to see" if hidden else ""
-    yield f"At this noise, no term below about {percent(limit, 1)} of the target can be found{examples}."
+    share = percent(limit, 1)
+    yield f"At this noise, no term below about {share} of the target can be found{examples}."
 
 
 def _odd_numbers(law: Law, fit: Fit) -> Iterator[str]:

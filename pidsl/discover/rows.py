@@ -126,5 +126,5 @@ def _recipe(layout: Layout, pieces: list[Piece], constants: Mapping[str, float])
             uses[column] = uses.get(column, 0) + number * share
     return {
         factors: {orders: (list(uses), list(uses.values())) for orders, uses in moved.items()}
-        for factors, moved in amounts.items()
+        for factors, moved in sorted(amounts.items())
     }

@@ -14,7 +14,6 @@ from pidsl.model.quantity import Role
 from pidsl.model.wording import listed
 from pidsl.results.discovery import Critical, Law, LawTerm
 from pidsl.results.estimate import Estimate
-
 from pidsl.symbolic.group import Exponents, Group
 from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.naming import named_groups
@@ -59,15 +58,11 @@ def _disagreements(fit: Fit) -> Iterator[str]:
     target, residual, systematic = uncertainty.misfits(fit.dictionary, fit.best).T
     misfit = np.sqrt(systematic / np.maximum(target, 1e-300))
     typical = np.median(np.sqrt(residual / np.maximum(target, 1e-300)))
-    odd = (misfit > max(DISAGREES * np.median(misfit), LEAST_DISAGREEMENT, 2 * typical)) & (
-        systematic > residual / 2
-    )
-    if odd.any():
-        runs = [
-            f"{fit.dictionary.rows[i].layout.run.label} (by {misfit[i]:.0%})"
-            for i in np.flatnonzero(odd)
-        ]
-        yield f"The law of the other runs does not fit {listed(sorted(runs))}, which got little weight."
+    limit = max(DISAGREES * np.median(misfit), LEAST_DISAGREEMENT, 2 * typical)
+    odd = (misfit > limit) & (systematic > residual / 2)
+    labels = (rows.layout.run.label for rows in fit.dictionary.rows)
+    if runs := sorted(f"{label} (by {m:.0%})" for label, m, o in zip(labels, misfit, odd) if o):
+        yield f"The law of the other runs does not fit {listed(runs)}, which got little weight."
 
 
 def _tied_carriers(fit: Fit) -> Iterator[str]:
@@ -75,12 +70,7 @@ def _tied_carriers(fit: Fit) -> Iterator[str]:
     if fit.selection is None or not fit.study.parameters.varied:
         return
     dictionary, subset, loss = fit.dictionary, fit.best.subset, fit.selection.evidence.loss
-    spell = lambda c: str(
-        carrier_node(
-            fit.generator.model,
-            dictionary.blocks[dictionary.block[c]].carriers.powers(dictionary.pick[c]),
-        )
-    )
+    spell = lambda column: carrier_node(fit.generator.model, dictionary.powers(column))
     pairs = []
     for place, column in enumerate(subset):
         after = fit.selection.pool.extensions([subset[:place] + subset[place + 1 :]])[1][0]
@@ -123,22 +113,21 @@ def _crossings(law: Law, a: LawTerm, b: LawTerm, balance: np.ndarray, fit: Fit) 
     """In each named number that the balance is a power of, or else in the ratio of the carriers."""
     ratio = plus(_known(law, a), _known(law, b), -1)
     ratio = ratio if sum(ratio.values()) >= 0 else {name: -power for name, power in ratio.items()}
-    found, parameters = [], fit.study.parameters
     places = [i for i, term in enumerate(fit.chosen) if term.form == a.form]
     slopes = np.array([1, -1]) / fit.best.coefficients[places]
     covariance = uncertainty.covariance(fit.dictionary, fit.best)[np.ix_(places, places)]
     spread = 2 * float(np.sqrt(max(0, slopes @ covariance @ slopes)))
-    for group in [*named_groups(law.model, _names(law.model)), Group("", tuple(ratio.items()))]:
-        logs = np.log(np.abs(_values(parameters, dict(group.powers))) + 1e-300)
+
+    def crossing(group: Group) -> Iterator[Critical]:
+        logs = np.log(np.abs(_values(fit.study.parameters, dict(group.powers))) + 1e-300)
         if (
             np.ptp(logs) > 1e-3 * np.ptp(balance)
-            and abs(np.corrcoef(logs, balance)[0, 1]) > 1 - 1e-6
-            and (group.name or not found)
+            and np.corrcoef(logs, balance)[0, 1] ** 2 > 0.99999
         ):
-            slope, intercept = np.polyfit(logs, balance, 1)
+            slope, intercept = map(float, np.polyfit(logs, balance, 1))
             value = float(np.exp(-intercept / slope))
-            margin = value * spread / abs(float(slope))
-            found.append(
-                Critical(a.form, group.name or None, group.powers, Estimate(value, margin))
-            )
-    return found[:3]
+            estimate = Estimate(value, value * spread / abs(slope))
+            yield Critical(a.form, group.name or None, group.powers, estimate)
+
+    named = [c for group in named_groups(law.model, _names(law.model)) for c in crossing(group)]
+    return named[:3] or list(crossing(Group("", tuple(ratio.items()))))

@@ -103,8 +103,8 @@ class Selection:
         for size in range(1, most + 1):
             if self._enough(size) or not self.pool.grow(size):
                 break
-            for smaller in (size - 1, size):
-                self._consider(self.pool.leaders(smaller, 2))
+            self._consider(self.pool.leaders(size, 2))
+            self._consider([s for smaller in range(1, size) for s in self.pool.best(smaller)])
             self._choose()
 
     def _promising(self, most: int) -> list[Subset]:
@@ -148,25 +148,19 @@ class Selection:
         scores = [loss(s, s.least) + p for s, p in zip(self.solutions, self._prices)]
         first = self.solutions[int(np.argmin(scores))]
         # A term can also lower the residual by cancelling another's noise. That earns nothing.
-        fair = [
-            loss(
-                s,
-                s.residual
-                + min(first.noise, first.residual) * (1 - s.noise / max(first.noise, 1e-300)),
-            )
-            + p
-            if set(s.subset) <= set(first.subset)
-            else np.inf
-            for s, p in zip(self.solutions, self._prices)
-        ]
+        reference, fair = min(first.noise, first.residual), []
+        for s, cost in zip(self.solutions, self._prices):
+            cancelled = reference * (1 - s.noise / max(first.noise, 1e-300))
+            within = set(s.subset) <= set(first.subset)
+            fair.append(loss(s, s.residual + cancelled) + cost if within else np.inf)
         self.best, self.scores = self.solutions[int(np.argmin(fair))], scores
 
     @property
     def generous(self) -> Solution:
-        """The choice at a third of the price. Its residual shows the errors even if `best` lacks a term."""
-        return self.solutions[
-            int(np.argmin(np.array(self.scores) - np.array(self._prices) * 2 / 3))
-        ]
+        """The choice at a third of the price, whose residual is only error even if the best
+        solution lacks a term."""
+        discounted = np.array(self.scores) - np.array(self._prices) * 2 / 3
+        return self.solutions[int(discounted.argmin())]
 
     def by_size(self) -> list[Solution]:
         ranked = sorted(zip(self.scores, range(len(self.scores))), reverse=True)

@@ -102,7 +102,7 @@ def interpolation(grid: np.ndarray, points: np.ndarray, width: int = 6) -> Band:
 
 
 def roughness(grid: np.ndarray, order: int) -> np.ndarray:
-    """For each run of order + 1 samples, unit weights that cancel any polynomial of lower degree."""
+    """For each order + 1 adjacent samples, unit weights that cancel every lower polynomial."""
     if is_even(grid):
         nodes = np.arange(order + 1.0)[None]
     else:
@@ -114,6 +114,6 @@ def roughness(grid: np.ndarray, order: int) -> np.ndarray:
 
 
 def rough_part(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Apply `roughness` along the last axis. White noise keeps its variance; a smooth signal goes."""
+    """Apply `roughness` along the last axis: white noise keeps its variance, a signal goes."""
     windows = np.lib.stride_tricks.sliding_window_view(values, weights.shape[1], axis=-1)
     return np.einsum("...ij,ij->...i", windows, weights)

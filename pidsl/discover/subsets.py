@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pidsl.discover.dictionary import Dictionary, Subset
+from pidsl.discover.dictionary import Dictionary, Subset, triangle
 from pidsl.discover.seeds import seeds
 
 BEAM = 3  # by residual, and as many again by residual and complexity together
@@ -25,6 +25,8 @@ class Pool:
         self.residuals: dict[int, dict[Subset, float]] = defaultdict(dict)
         self.residuals[0][()] = float(dictionary.target @ dictionary.target)
         self._extended: set[Subset] = set()
+        self._swapped: set[Subset] = set()
+        self._leading: dict[int, tuple[int, list[Subset]]] = {}
         self._costs: dict[Subset, float] = {(): 0.0}
         self.longest_sums = _longest_sums(dictionary)
         self.floor = self._eliminate_backwards()
@@ -42,12 +44,19 @@ class Pool:
         )
         return list(dict.fromkeys(subsets[i] for pair in zip(*orders) for i in pair))
 
+    def best(self, size: int) -> list[Subset]:
+        known = self.residuals[size]
+        if self._leading.get(size, (0,))[0] != len(known):
+            self._leading[size] = len(known), self.leaders(size, 1)
+        return self._leading.get(size, (0, []))[1]
+
     def grow(self, size: int) -> bool:
         """Search the subsets of one more size, and say whether there are any."""
         self._explore(self.leaders(size - 1))
-        best = None
-        while self.residuals[size] and best != (best := self.leaders(size, 1)) and size > 1:
-            self._explore(s[:i] + s[i + 1 :] for s in best for i in range(size))
+        # Swap until nothing improves. Dropping a term may also give a new best of a smaller size.
+        while fresh := {s for n in range(2, size + 1) for s in self.best(n)} - self._swapped:
+            self._swapped.add(best := max(fresh, key=len))
+            self._explore(best[:i] + best[i + 1 :] for i in range(len(best)))
         return bool(self.residuals[size])
 
     def _explore(self, subsets: Iterable[Subset]) -> None:
@@ -101,20 +110,19 @@ class Pool:
         Returns the residual with all the columns, or 0 where there are too many to tell.
         """
         dictionary = self.dictionary
-        usable = np.flatnonzero(dictionary.usable)
-        if dictionary.varied or not 0 < len(usable) <= min(
-            BACKWARD_COLUMNS, dictionary.independent / 2
-        ):
+        offered = np.flatnonzero(dictionary.usable)
+        if dictionary.varied or not len(offered):
             return 0.0
-        usable = usable[np.argsort(dictionary.cost[usable], kind="stable")]
+        most = min(BACKWARD_COLUMNS, int(0.8 * dictionary.independent))
+        usable = offered[np.argsort(dictionary.cost[offered], kind="stable")][:most]
         columns = dictionary.columns(usable[None])[0]
         # The small ridge shares a term's weight among its synonyms until all but one are gone.
         padded = np.vstack(
             [np.c_[columns, dictionary.target], np.c_[1e-7 * np.eye(len(usable)), 0.0 * usable]]
         )
-        triangle = np.linalg.qr(padded, mode="r")
-        inverse = np.linalg.inv(triangle[:-1, :-1])
-        fitted, floor = triangle[:-1, -1], float(triangle[-1, -1] ** 2)
+        factor = triangle(padded)
+        inverse = np.linalg.inv(factor[:-1, :-1])
+        fitted, floor = factor[:-1, -1], float(factor[-1, -1] ** 2)
         residual, alive = floor, list(range(len(usable)))
         while len(alive) > 1:
             lengths = (inverse**2).sum(axis=1)
@@ -125,7 +133,7 @@ class Pool:
             residual += losses[weakest]
             del alive[weakest]
             self._record(tuple(sorted(usable[alive].tolist())), residual)
-        return floor
+        return floor if len(offered) <= min(most, dictionary.independent / 2) else 0.0
 
 
 def _longest_sums(dictionary: Dictionary) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.discover.dictionary import Block, Dictionary, Subset
+from pidsl.discover.dictionary import Block, Dictionary, Subset, triangle
 from pidsl.discover.fit import Fit, Study, even_weights, rows_of, term_costs
 from pidsl.discover.selection import solve
 from pidsl.model.dimension import DIMENSIONLESS
@@ -33,11 +33,11 @@ def threshold_least_squares(
 
     Columns and target have length 1, so a coefficient is a term's size relative to the target.
     """
-    triangle = np.linalg.qr(np.c_[columns, target], mode="r")
+    whole = triangle(np.c_[columns, target])
     alive = np.arange(columns.shape[1])
     while True:
         ridge = np.c_[1e-9 * np.eye(len(alive)), np.zeros(len(alive))]
-        reduced = np.linalg.qr(np.vstack([triangle[:, [*alive, -1]], ridge]), mode="r")
+        reduced = triangle(np.vstack([whole[:, [*alive, -1]], ridge]))
         large = np.abs(np.linalg.solve(reduced[:-1, :-1], reduced[:-1, -1])) >= threshold
         if large.all():
             return alive, float(reduced[-1, -1] ** 2)

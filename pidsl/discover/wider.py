@@ -139,7 +139,7 @@ def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[str, list[str]]]:
     symmetry = wider.generator.task.symmetry
     for column, term in zip(wider.best.subset, wider.chosen):
         lines = []
-        if dictionary.blocks[dictionary.block[column]].fresh and not generator.model.any_unknown:
+        if dictionary.block_of(column).fresh and not generator.model.any_unknown:
             lines.append(_admission(generator, term))
         absent = span.express(generator.vector(term.components)) is None
         if absent and symmetry != generator.task.symmetry:

@@ -1,4 +1,4 @@
-"""Systems with known laws, solved without pidsl, and a comparison that ignores how a law is written."""
+"""Systems with known laws, solved without pidsl, and a comparison of laws term by term."""
 
 from functools import cache
 
@@ -112,7 +112,7 @@ def lorenz():
 
 
 def filmed_spring(seed=0, distortion=0.03):
-    """30 frames a period, a tenth of them lost, through a lens and a drifting, pixelated tracker."""
+    """30 frames a period, a tenth of them lost, through a lens and a drifting tracker."""
     rng = np.random.default_rng(seed)
     table = motion(lambda _, s: [s[1], -40 * s[0] - 0.5 * s[1]], [0.1, 0], np.arange(330) / 30, "z")
     drift = np.sin(0.9 * table.t + seed) + np.sin(2.3 * table.t + 2 * seed)

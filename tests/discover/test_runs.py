@@ -74,7 +74,8 @@ def test_a_measured_input_in_other_units():
     t = np.linspace(0, 30, 1500)
     table = systems.motion(lambda t, s: [s[1], push(t) - 5 * s[0] - 0.4 * s[1]], [0.2, 0], t, "z")
     table = table.assign(z=1e3 * table.z, f=2 * push(t))
-    text = "time t [s]\nfield z [mm]\nfield f [N]\nconst m = 2 [kg]\nunknown k [N/mm]\nunknown c [kg/s]\n"
+    text = "time t [s]\nfield z [mm]\nfield f [N]\nconst m = 2 [kg]\nunknown k [N/mm]\n"
+    text += "unknown c [kg/s]\n"
     result = discover(text + "discover diff(z, t, 2)", table)
     assert result.unknowns == pytest.approx({"k": 0.01, "c": 0.8}, rel=1e-4)
     simulated = result.simulate(t, z=200, f=table.f)
@@ -143,8 +144,8 @@ def test_the_onset_of_convection():
 
 
 def test_ten_parameters():
-    units = "kg kg m m kg/s N/m m/s^2 kg/m^3 1/s N".split()
-    names = "m M L d c k g rho w F".split()
+    units = ["kg", "kg", "m", "m", "kg/s", "N/m", "m/s^2", "kg/m^3", "1/s", "N"]
+    names = ["m", "M", "L", "d", "c", "k", "g", "rho", "w", "F"]
     rng, runs = np.random.default_rng(0), []
     for row in rng.uniform(0.6, 2.5, (25, 10)):
         p = dict(zip(names, row))
