@@ -146,7 +146,7 @@ def select(
         more = {term for term, _ in chosen if dictionary.is_abridged(term)}
         if chosen == last and not more:
             break
-        better = _settled_weights(dictionary, selection.generous)
+        better = _settled_weights(dictionary, selection.pilot)
         if _change(better, weights) < SETTLED and not more:
             break
         weights, last, favoured = better, chosen, favoured | more

@@ -156,11 +156,11 @@ class Selection:
         self.best, self.scores = self.solutions[int(np.argmin(fair))], scores
 
     @property
-    def generous(self) -> Solution:
-        """The choice at a third of the price, whose residual is only error even if the best
-        solution lacks a term."""
+    def pilot(self) -> Solution:
+        """A solution whose residual shows the data's errors. If the best leaves much, it may lack
+        a term, and the choice at a third of the price is safer."""
         discounted = np.array(self.scores) - np.array(self._prices) * 2 / 3
-        return self.solutions[int(discounted.argmin())]
+        return self.best if self.best.least < 0.1 else self.solutions[int(discounted.argmin())]
 
     def by_size(self) -> list[Solution]:
         ranked = sorted(zip(self.scores, range(len(self.scores))), reverse=True)
