@@ -89,7 +89,7 @@ class Builder:
         """Two sides, or one equation as text or sympy."""
         sides = (left.lhs, left.rhs) if getattr(left, "is_Equality", False) else (left, right)
         if isinstance(left, str) and "=" in left:
-            sides = tuple(left.split("=", 1))
+            sides = left.partition("=")[::2]
         self._add(f"given {' = '.join(map(self._spelt, sides))}{_with(options)}")
 
     def data(self, path: str | PathLike[str], by: str | None = None, **columns: str) -> None:

@@ -12,7 +12,7 @@ from pidsl.model.dimension import DIMENSIONLESS, Dimension
 from pidsl.model.errors import PidslError, all_of, located, suggest
 from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node
 from pidsl.model.model import Model
-from pidsl.model.quantity import Direction
+from pidsl.model.quantity import Direction, Role
 from pidsl.model.tasks import Expression
 
 # What an error lacks when the `space` or `time` line is missing. No quantity can be called so.
@@ -146,11 +146,16 @@ class Checker:
     def _advice(self, *nodes: Node) -> str:
         """A speed or a force that was declared as a scalar is the usual cause."""
         quantities = (self.model.quantities.get(n) for node in nodes for n in node.names())
-        speed = Dimension.of(m=1, s=-1)
-        plain = [q.name for q in quantities if q and not q.directed and q.dimension == speed]
-        subject = plain[0] if plain else "a quantity"
-        advice = f"if {subject} changes sign in a mirror, declare it `along` an axis or `axial`"
-        return f"{advice}; `with symmetry = none` waives this check" if self.waivable else advice
+        plain = [q for q in quantities if q and not q.directed and q.role != Role.TIME]
+        plain.sort(key=lambda q: q.dimension != Dimension.of(m=1, s=-1))
+        advice = [
+            *(
+                f"if {q.name} has a direction, declare it `along` an axis or `axial`"
+                for q in plain[:1]
+            ),
+            *["`with symmetry = none` waives this check"] * self.waivable,
+        ]
+        return "; ".join(advice)
 
     def _number(self, node: Node) -> Kind:
         return Kind()
@@ -181,7 +186,7 @@ class Checker:
         kinds = [self.kind(arg) for arg in node.args]
         if sum(kind.rank > 0 for kind in kinds) > 1:
             a, b, *_ = (_short(arg) for arg, kind in zip(node.args, kinds) if kind.rank)
-            cause = f"* needs a scalar, but neither {a} nor {b} is one"
+            cause = f"* cannot multiply {a} by {b}: one of the two must be a scalar"
             raise PidslError(cause, hint=f"write dot({a}, {b}), or use cross or outer")
         return reduce(Kind.times, kinds)
 
@@ -285,10 +290,9 @@ class Checker:
 
     def _diff(self, node: Node) -> Kind:
         axis, times = node.args[1], node.args[2].value if node.args[2:] else 1
-        self.kind(axis)
         if axis.value not in self.model.axes:
             hint = f"the axes are: {', '.join(self.model.axes) or 'none; declare space or time'}"
-            raise PidslError(f"{axis} is not an axis", axis.span, hint)
+            raise PidslError(f"{axis} is not an axis", axis.span, hint, str(axis))
         if not isinstance(times, int) or not 1 <= times <= limits.ORDER:
             cause = f"the order of a derivative is a whole number from 1 to {limits.ORDER}"
             mixed = "for a mixed derivative, write diff(diff(f, x), y)" * (times in self.model.axes)

@@ -13,7 +13,7 @@ from pidsl.language.statements import parse_expression
 from pidsl.model import limits
 from pidsl.model.dimension import Exact, exact
 from pidsl.model.errors import PidslError
-from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, name, number, power
+from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, name, number, power, product
 
 _OPS = {"Add": "+", "Mul": "*", "Pow": "^", "Abs": "abs", "sign": "sign"}
 
@@ -84,6 +84,9 @@ def _from_sympy(expr: Any, depth: int) -> Node:
         for axis, times in expr.variable_count:
             node = call("diff", node, as_node(axis), *[as_node(times)] * (times != 1))
         return node
+    if expr.is_Mul and expr.args[0].is_Number and expr.args[0].is_negative:
+        factors = [as_node(arg, depth + 1) for arg in (-expr.args[0], *expr.args[1:])]
+        return call("neg", product(factors))
     kind = type(expr).__name__
     if kind not in (*_OPS, *SCALAR_FUNCTIONS):
         raise PidslError(f"the language has nothing like {str(expr):.60}")

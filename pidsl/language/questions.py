@@ -33,7 +33,7 @@ def _choice(*words: str) -> Reader:
 def _whole(low: int, high: int) -> Reader:
     def read(node: Node) -> int:
         if node.op != "number" or node.value not in range(low, high + 1):
-            raise PidslError(f"this must be a whole number from {low} to {high}", node.span)
+            raise PidslError(f"{node} is not a whole number from {low} to {high}", node.span)
         return int(node.value)
 
     return read
@@ -130,7 +130,7 @@ def discover(model: Model, node: Node, options: Options, span: Span | None) -> D
         hint = "declare `time t [s]` or `space x [m]`; for a table of params, use collapse"
         raise PidslError("discover needs an axis for its fields to vary over", span, hint, NO_AXES)
     if not any(target.components):
-        raise PidslError(f"{node} is always zero", node.span, "is each quantity in it a field?")
+        raise PidslError(f"{node} is always zero", node.span, "only a field varies over the axes")
     if not any(atom.orders for part in target.components for atom in part.atoms()):
         hint = "discover needs a field over space or time; for a table of params, use collapse"
         raise PidslError(f"{node} holds no field", node.span, hint)
@@ -213,7 +213,8 @@ def collapse(
         inputs |= set(group.powers())
     task = Collapse(outputs, tuple(sorted(inputs - targets)), **settings)
     if task.groups is not None and task.groups < len(known):
-        raise PidslError("groups counts the known groups too", options["groups"].span)
+        cause = f"groups counts the known groups too, so it is at least {len(known)}"
+        raise PidslError(cause, options["groups"].span)
     return replace(task, span=span)
 
 

@@ -27,7 +27,7 @@ def source(statement: Statement, tree: Tree, model: Model) -> Source:
             case "bindings":
                 said["bindings"] = tuple(_binding(statement, part, model) for part in parts)
     span = statement.span(path)
-    if not path[1:-1].strip():
+    if not str(path)[1:-1].strip():
         raise PidslError("the path is empty", span)
     for names in (said.get("axes", ()), [name for name, _ in said.get("bindings", ())]):
         if len(set(names)) < len(names):

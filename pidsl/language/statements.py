@@ -118,7 +118,9 @@ class Statement:
                 span = Span(self.file, self.line + row, line, mark.start(), 1)
                 if mark[0] in "([":
                     opened.append(span)
-                elif mark[0] in ")]" and opened:
+                elif mark[0] in ")]":
+                    if not opened:
+                        raise PidslError("this bracket was never opened", span)
                     opened.pop()
                 if len(opened) > limits.NESTING:
                     raise PidslError(f"brackets are nested more than {limits.NESTING} deep", span)
@@ -143,7 +145,7 @@ class Statement:
         if word == "const" and token.type == "NUMBER" and "NAME" in expected:
             hint = "write decimals with a point, as in 9.81"
         elif token.type in ("NAME", "LPAR") and "UNIT" in expected:
-            hint = f"names are parted by commas, and the unit stands in [ ]; {hint}"
+            hint = f"separate names with commas and put the unit in [ ]; {hint}"
         elif word == "data" and "STRING" in expected:
             hint = f"put it in quotes; {hint}"
         elif token.type == "UNIT" and word in ("let", "given"):
@@ -154,7 +156,7 @@ class Statement:
                 "discover",
                 "collapse",
             ):
-                hint = "options follow the word with, and commas part them"
+                hint = "options follow `with`, separated by commas"
         elif token.type == "NAME" and "AXIAL" in expected:
             hint = suggest(token, ["along", "axial", "absolute", "difference", "latex"]) or hint
         return PidslError(f"{token[:40]!r} cannot stand here", self.span(token), hint)

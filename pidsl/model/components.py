@@ -104,8 +104,8 @@ class Expander:
             case ",":
                 return np.stack(np.broadcast_arrays(*parts))
             case "inv" | "sqrt" | "^":
-                exponent = {"inv": -1, "sqrt": Fraction(1, 2)}.get(node.op)
-                return self._raised(parts[0].item(), exponent or parts[1].item())
+                fixed: dict[str, Exact] = {"inv": -1, "sqrt": Fraction(1, 2)}
+                return self._raised(parts[0].item(), fixed.get(node.op) or parts[1].item())
             case "index":
                 return contract(node.value, parts, self.size)
         operator = getattr(self, f"_{node.op}", None)
@@ -114,7 +114,7 @@ class Expander:
     def _raised(self, base: Polynomial, exponent: Exact | Polynomial) -> Polynomial:
         power = exponent.value if isinstance(exponent, Polynomial) else exponent
         if isinstance(exponent, Polynomial) and power is None:
-            return (exponent * base.apply("log")).apply("exp")
+            return base and (exponent * base.apply("log")).apply("exp")
         if power % 1 and any(map(self._may_be_negative, base.atoms())):
             return Polynomial.of(Atom(POWER, argument=base.key), power)  # sqrt(U^2) is not U
         return base**power

@@ -50,7 +50,7 @@ def transposition_sign(
 
 def swapped(model: Model, polynomial: Polynomial, a: int, b: int) -> Polynomial:
     """The mirror image that exchanges two axes."""
-    swap = lambda axis: {a: b, b: a}.get(axis, axis)
+    swap = lambda axis: a + b - axis if axis in (a, b) else axis
 
     def image(atom: Atom) -> Polynomial:
         if atom.name in model.space:

@@ -15,10 +15,10 @@ RANK = 4
 DEGREE = 12
 ORDER = 8
 POWERS = 10
-LIBRARY_TERMS = 5_000
+LIBRARY_TERMS = 20_000  # counted beforehand, so with those that turn out to be dependent
 LIBRARY_PRODUCTS = 100_000  # products of fields and derivatives that a library may examine
 MODEL_STEPS = 600_000  # of algebra, to check a model or one expression
-LIBRARY_STEPS = 2_000_000  # of algebra, to list one library
+LIBRARY_STEPS = 2_000_000  # of algebra, to size up a library, and for each of its terms
 
 
 class Budget:

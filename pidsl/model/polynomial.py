@@ -87,14 +87,14 @@ class Polynomial:
             raise PidslError(f"functions are nested more than {limits.NESTING} deep")
         weight = 0
         for factors, coefficient in self.terms.items():
-            weight += 1 + len(factors)
+            weight += (1 + len(factors)) * (1 + depth // 3)  # each level is hashed anew
             if not isinstance(coefficient, float):
                 size = max(abs(coefficient.numerator), coefficient.denominator)
                 weight += size.bit_length() // 32
                 if size > _LARGEST:
                     raise PidslError(f"this holds a number of more than {limits.DIGITS} digits")
             for atom, power in factors:
-                if abs(power) > limits.EXPONENT or power.denominator > limits.EXPONENT**2:
+                if max(power, -power) > limits.EXPONENT or power.denominator > limits.EXPONENT**2:
                     raise PidslError(f"this holds a power beyond {limits.EXPONENT}")
                 if sum(atom.orders) > 3 * limits.ORDER:
                     raise PidslError(f"this holds a derivative beyond order {3 * limits.ORDER}")

@@ -29,7 +29,8 @@ class Echelon:
         rest, recipe = self._reduce(vector)
         if not rest:
             return False
-        pivot = next(iter(rest))
+        # A pivot of ±1 keeps the numbers whole, and taking pivots in order keeps the rows short.
+        pivot = min([key for key, value in rest.items() if abs(value) == 1] or rest)
         scale = rest[pivot] if abs(rest[pivot]) == 1 else 1 / Fraction(rest[pivot])
         row: Vector = {}
         accumulate(row, rest, scale)

@@ -18,7 +18,9 @@ def complexity(exponents: np.ndarray) -> np.ndarray:
     This is a price in a fit, so it is steeper than `nullspace.complexity`, which only breaks ties.
     """
     size = np.abs(exponents)
-    return np.where(size > 0, (1 + np.maximum(size, 1)) / 2 + (size % 1 > 0), 0).sum(axis=-1)
+    return np.where(size > 0, (1 + np.maximum(size, 1)) / 2 + (size != np.floor(size)), 0).sum(
+        axis=-1
+    )
 
 
 def dimension_matrix(dimensions: Sequence[Dimension]) -> np.ndarray:

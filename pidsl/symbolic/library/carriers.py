@@ -70,11 +70,8 @@ class CarrierFinder:
     def _ranked(self, rows: np.ndarray, held: Held) -> Carriers:
         counts = np.array([held.get(n, 0) for n in self.names], dtype=float)
         cost = complexity(rows) + ((rows != counts) & self.directed).sum(axis=1)
-        if len(rows) > (most := MOST_EXPONENTS // max(1, len(self.names))):
-            simple = cost <= np.partition(cost, most)[most]
-            rows, cost = rows[simple], cost[simple]
         limits.spend(50 + rows.size // 20)
-        order = np.lexsort((*-np.abs(rows.T)[::-1], (rows < 0).sum(axis=1), cost))[:most]
+        order = np.lexsort((*-np.abs(rows.T)[::-1], (rows < 0).sum(axis=1), cost))
         return Carriers(self.names, rows[order] - counts, cost[order])
 
     def _choices(self, missing: Dimension, held: Held) -> Iterator[np.ndarray]:
@@ -97,6 +94,10 @@ class CarrierFinder:
         if missing in self._unreachable or not len(rows := self.lattice.solve(missing)):
             self._unreachable.add(missing)
             return self.none
+        if len(rows) > (
+            most := MOST_EXPONENTS // max(1, len(self.names)) // (1 + len(self.unknowns))
+        ):
+            rows = rows[np.argsort(complexity(rows), kind="stable")[: most + 1]]
         return np.hstack([rows, np.zeros((len(rows), len(self.unknowns)))])
 
 

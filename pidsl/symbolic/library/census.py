@@ -3,17 +3,12 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial, reduce
-from itertools import combinations_with_replacement
-from itertools import product as pairs
-from operator import xor
 
 from pidsl.model.components import indices
 from pidsl.model.errors import PidslError
 from pidsl.symbolic.library import factors
-from pidsl.symbolic.library.factors import Product
 from pidsl.symbolic.library.givens import usable_givens
-from pidsl.symbolic.library.orbits import Scalars, mirror_bits
+from pidsl.symbolic.library.orbits import joint, mirror_bits
 from pidsl.symbolic.library.terms import Generator, Term
 
 
@@ -26,13 +21,13 @@ def census(generator: Generator, terms: tuple[Term, ...]) -> dict[str, int]:
     place = next(i for i, part in enumerate(task.target.components) if part)
     wanted = mirror_bits(direction.at(list(indices(free.size, direction.rank))[place]).odd)
     counts = dict.fromkeys(("degree and order", "dimension", "direction"), 0)
-    count = partial(_scalar_count, free.scalars)
+    count = free.scalars.count
     any_direction = sum((count(directions) for directions in free.directions), Counter[int]())
     for fields, missing in factors.products(free.factors, task):
         own = count(fields)
         counts["degree and order"] += own.total() * any_direction.total()
         for directions, _ in free.admissible(missing):
-            by_bits = _joint(count(directions), own)
+            by_bits = joint(count(directions), own)
             counts["dimension"] += by_bits.total()
             counts["direction"] += by_bits.total() if task.symmetry == "none" else by_bits[wanted]
     size = lambda found: sum(bool(term.components[place]) for term in found)
@@ -42,25 +37,3 @@ def census(generator: Generator, terms: tuple[Term, ...]) -> dict[str, int]:
         counts["symmetry"] = size(free.all() if givens else derived)
     counts |= {"given": size(derived)} if givens else {}
     return counts | ({"terms": size(terms)} if task.terms else {})
-
-
-def _scalar_count(scalars: Scalars, product: Product) -> Counter[int]:
-    """How many products of scalars a product of tensors holds, by their mirror bits."""
-    bits = lambda factor: tuple(bits for _, bits in scalars.of(factor).values())
-    return _count(tuple(sorted((bits(f), copies) for f, copies in Counter(product).items())))
-
-
-@lru_cache(maxsize=4096)
-def _count(powers: tuple[tuple[tuple[int, ...], int], ...]) -> Counter[int]:
-    total = Counter({0: 1})
-    for bits, times in powers:
-        own = Counter(reduce(xor, chosen) for chosen in combinations_with_replacement(bits, times))
-        total = _joint(total, own)
-    return total
-
-
-def _joint(first: Counter[int], second: Counter[int]) -> Counter[int]:
-    joint: Counter[int] = Counter()
-    for (a, m), (b, n) in pairs(first.items(), second.items()):
-        joint[a ^ b] += m * n
-    return joint

@@ -19,21 +19,32 @@ LETTERS = ascii_letters[8:] + ascii_letters[:8]
 
 def contractions(factors: Product, size: int, rank: int, axial: bool) -> list[Node]:
     """The contractions to a tensor of this rank and handedness, the most familiar first."""
+    forms = {}
+    for sockets, epsilon, pairs in wirings(factors, size, rank, axial):
+        limits.spend(60 * len(factors))
+        form = _form(factors, sockets, rank, epsilon, pairs)
+        forms[form] = _strangeness(form)
+    return sorted(forms, key=forms.__getitem__)
+
+
+def wirings(
+    factors: Product, size: int, rank: int, axial: bool
+) -> Iterator[tuple[int, tuple[int, ...], list[tuple[int, int]]]]:
+    """The number of sockets, those that the Levi-Civita symbol takes, and the pairs of the rest."""
     sockets = [1] * rank  # sets of interchangeable indices, by their sizes
+    magnitudes = set()  # dot(g, g) is a carrier's business
     for factor, copies in _grouped(factors):
-        own = [2] if factor.symmetric else [copies] * factor.rank
-        sockets += [factor.space, *own]
+        sockets += [factor.space, *([2] if factor.symmetric else [copies] * factor.rank)]
+        if factor.known and copies > 1:
+            magnitudes.add((len(sockets) - 1,) * 2)
     handed = (axial + sum(factor.axial for factor in factors)) % 2
     if (sum(sockets) - handed * size) % 2:
-        return []
-    forms = {}
+        return
     for epsilon in combinations([i for i, n in enumerate(sockets) if n], size * handed):
-        rest = [n - (i in epsilon) for i, n in enumerate(sockets)]
-        for pairs in _pairings(rest):
-            limits.spend(60 * len(factors))
-            form = _form(factors, len(sockets), rank, epsilon, pairs)
-            forms[form] = _strangeness(form)
-    return sorted(forms, key=forms.__getitem__)
+        for pairs in _pairings([n - (i in epsilon) for i, n in enumerate(sockets)]):
+            limits.spend(2 + 2 * len(pairs))
+            if magnitudes.isdisjoint(pairs):
+                yield len(sockets), epsilon, pairs
 
 
 def _grouped(factors: Product) -> Iterator[tuple[Factor, int]]:

@@ -31,6 +31,7 @@ class Factor(NamedTuple):
     dimension: Dimension = DIMENSIONLESS  # with its derivatives; none for a known direction
     space: int = 0
     time: int = 0
+    known: bool = False  # a constant, which lends only its direction
 
 
 Product = tuple[Factor, ...]
@@ -94,7 +95,7 @@ def field_factors(model: Model, task: Discover, excluded: set[str]) -> list[Fact
 def direction_products(model: Model) -> list[Product]:
     constants = model.having(Role.PARAM, Role.CONST, Role.UNKNOWN)
     nonzero = (q for q in constants if q.role != Role.CONST or any(q.values))
-    directions = [_whole(model, quantity) for quantity in nonzero if quantity.directed]
+    directions = [_whole(model, q)._replace(known=True) for q in nonzero if q.directed]
     sizes = range(MOST_DIRECTIONS + 1)
     return [chosen for n in sizes for chosen in combinations_with_replacement(directions, n)]
 

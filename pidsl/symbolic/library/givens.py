@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from pidsl.model import limits
@@ -82,6 +83,7 @@ class StandIns:
 
     def __init__(self, model: Model) -> None:
         self.numbers: dict[Any, Exact] = {}
+        self._value = cache(self._value_of)
         for quantity in model.having(Role.PARAM, Role.CONST, Role.UNKNOWN):
             for name in quantity.components:
                 if quantity.values and (quantity.rank or not any(quantity.values)):
@@ -96,16 +98,21 @@ class StandIns:
         return Polynomial.collect(self._term(*term) for term in polynomial.terms.items())
 
     def _term(self, product: Monomial, coefficient: Any) -> tuple[Monomial, Any]:
-        limits.spend(4 + 4 * len(product))
+        limits.spend(len(product))
         varying = []
-        for atom, power in product:
-            if any(a.orders or a.axis >= 0 for a in Polynomial.of(atom).atoms()):
-                varying.append((atom, power))
-            elif isinstance(power, int) and (power > 0 or self._number(atom)):
-                coefficient *= exact(Fraction(self._number(atom)) ** power)
+        for factor in product:
+            if factor[0].orders or (value := self._value(*factor)) is None:
+                varying.append(factor)
             else:
-                coefficient *= self._number((atom, power))
+                coefficient *= value
         return tuple(varying), coefficient
+
+    def _value_of(self, atom: Atom, power: Exact) -> Exact | None:
+        if any(a.orders or a.axis >= 0 for a in Polynomial.of(atom).atoms()):
+            return None
+        if isinstance(power, int) and (power > 0 or self._number(atom)):
+            return exact(Fraction(self._number(atom)) ** power)
+        return self._number((atom, power))
 
     def _number(self, key: Any) -> Exact:
         return self.numbers.setdefault(key, 3 + 10 * (1 + len(self.numbers)) ** 3)

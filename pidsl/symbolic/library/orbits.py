@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import combinations_with_replacement, permutations, product
 from math import comb, prod
 from operator import xor
@@ -44,6 +44,11 @@ class Scalars:
             }
         return self._found[factor]
 
+    def count(self, factors: Product) -> Counter[int]:
+        """How many products of scalars a product of tensors holds, by their mirror bits."""
+        bits = lambda factor: tuple(bits for _, bits in self.of(factor).values())
+        return _count(tuple(sorted((bits(f), copies) for f, copies in Counter(factors).items())))
+
     def _atom(self, entry: Polynomial, axes: tuple[int, ...], time: int) -> Atom:
         [[(atom, _)]] = entry.terms
         orders = (*map(axes.count, range(self.size)), time)
@@ -54,6 +59,22 @@ class Scalars:
         image = tuple(sorted(index) if factor.symmetric else index), tuple(sorted(axes))
         found = self.of(factor).get(image)
         return found[0] if found else None
+
+
+@lru_cache(maxsize=4096)
+def _count(powers: tuple[tuple[tuple[int, ...], int], ...]) -> Counter[int]:
+    total = Counter({0: 1})
+    for bits, times in powers:
+        own = Counter(reduce(xor, chosen) for chosen in combinations_with_replacement(bits, times))
+        total = joint(total, own)
+    return total
+
+
+def joint(first: Counter[int], second: Counter[int]) -> Counter[int]:
+    joint: Counter[int] = Counter()
+    for (a, m), (b, n) in product(first.items(), second.items()):
+        joint[a ^ b] += m * n
+    return joint
 
 
 def orbits(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import islice
+from math import factorial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from pidsl.model.tasks import Discover, Expression
 from pidsl.symbolic.echelon import Echelon, Vector, as_vector
 from pidsl.symbolic.library import factors
 from pidsl.symbolic.library.carriers import CarrierFinder, Carriers
-from pidsl.symbolic.library.contractions import contractions
+from pidsl.symbolic.library.contractions import contractions, wirings
 from pidsl.symbolic.library.factors import Product
 from pidsl.symbolic.library.givens import StandIns, remaining_residuals, trigonometry
 from pidsl.symbolic.library.givens import eliminated_fields as eliminated_fields
@@ -86,8 +87,7 @@ class Generator:
         span, target = Echelon(), self.task.target
         span.add(self.vector(target.components), "target")
         steady, seen = not factors.time_order(self.model, target), set()
-        for term in self._candidates():
-            vector = self.vector(term.components)
+        for term, vector in self._budgeted():
             if not vector or (steady and is_multiple(term.components, target.components)):
                 continue
             line = _line(vector)
@@ -102,13 +102,38 @@ class Generator:
             ):
                 yield term
 
+    def _budgeted(self) -> Iterator[tuple[Term, Vector]]:
+        candidates = self._candidates()
+        while True:
+            with limits.library_budget(), located(self.task.span):
+                if (term := next(candidates, None)) is None:
+                    return
+                vector = self.vector(term.components)
+            yield term, vector
+
     def all(self) -> tuple[Term, ...]:
+        """Counting is far quicker than building, so too large a library is refused at once."""
         with limits.library_budget(), located(self.task.span):
-            terms = tuple(islice(self.terms(), limits.LIBRARY_TERMS + 1))
-        if len(terms) > limits.LIBRARY_TERMS:
-            cause = f"this library has more than {limits.LIBRARY_TERMS} terms"
-            raise PidslError(cause, self.task.span, "lower `degree` or `order`")
-        return terms
+            count = 0.0
+            for fields, missing in factors.products(self.factors, self.task):
+                for directions, _ in self.admissible(missing):
+                    if (count := count + self._count(directions + fields)) > limits.LIBRARY_TERMS:
+                        cause = f"this library has more than {limits.LIBRARY_TERMS} candidates"
+                        raise PidslError(cause, hint="lower `degree` or `order`")
+        return tuple(self.terms())
+
+    def _count(self, product: Product) -> float:
+        """About how many candidates `_invariants` gives."""
+        direction = self.task.target.direction
+        limits.spend(20)
+        if self.symmetry == "rotation":
+            found = wirings(product, self.size, direction.rank + len(self.fixed), direction.axial)
+            return sum(1 for _ in islice(found, limits.LIBRARY_TERMS + 1))
+        by_bits, slots = self.scalars.count(product), list(indices(self.size, direction.rank))
+        if self.symmetry == "none":
+            return by_bits.total() * len(slots)
+        count = sum(by_bits[mirror_bits(direction.at(slot).odd)] for slot in slots)
+        return count / (factorial(self.size) if self.symmetry == "permutation" else 1)
 
     def vector(self, components: Iterable[Polynomial]) -> Vector:
         """Terms are dependent when a combination with constant coefficients vanishes."""
