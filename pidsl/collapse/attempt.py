@@ -70,9 +70,13 @@ class Attempt:
         """Whether the number of groups is for the data to decide."""
         return self.task.groups is None and self.task.method == "projection"
 
+    @property
+    def simple(self) -> bool:
+        return all(map(is_simple, self.groups[len(self.task.known) :]))
+
     @cached_property
     def narrower(self) -> list["Attempt"]:
-        """Attempts at the same output with fewer groups, all simple.
+        """Attempts at the same output with fewer groups.
 
         A power law has none: its groups merge into one that no engineer would use.
         """
@@ -84,7 +88,7 @@ class Attempt:
         sizes = range(1, count if count == self.space.size else min(count, 2))
         answers = [by_projection(replace(question, fixed=True), size) for size in sizes]
         attempts = [self.answered([each]) for each in answers]
-        return [each for each in attempts if each.found and all(map(is_simple, each.groups))]
+        return [each for each in attempts if each.found]
 
     def reduced(self) -> "Attempt":
         """The attempt with the fewest groups that is nearly as good as this one.
@@ -93,8 +97,11 @@ class Attempt:
         them all, this answer tells the user nothing, and a worse one is preferred.
         """
         whole = self.answers[0].free.shape.size < self.space.size == len(self.groups)
-        limit = self.misfit(CLEARLY_NEARER) + REDUCES_NOTHING * whole
-        return next((a for a in self.narrower if a.misfit(CLEARLY_NEARER) <= limit), self)
+        for fewer in self.narrower:
+            allowance = REDUCES_NOTHING * (whole and fewer.simple)
+            if fewer.misfit(CLEARLY_NEARER) <= self.misfit(CLEARLY_NEARER) + allowance:
+                return fewer
+        return self
 
     def answered(self, answers: list[Answer]) -> "Attempt":
         vectors = [self.space.powers(vector) for each in answers for vector in each.groups]

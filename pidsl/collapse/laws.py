@@ -6,7 +6,6 @@ from dataclasses import replace
 import sympy as sp
 
 from pidsl.collapse.attempt import Attempt
-from pidsl.collapse.forms import is_simple
 from pidsl.collapse.intervals import free_exponents
 from pidsl.collapse.response import Verdict, closed_form, respond
 from pidsl.collapse.search import MOST_GROUPS
@@ -45,8 +44,8 @@ def _formulas(attempt: Attempt) -> Sequence[sp.Expr]:
 
 def _exact_in_all_groups(attempt: Attempt) -> Attempt | None:
     """A span with odd exponents may only approximate a law that holds one group more."""
-    space, groups = attempt.space, attempt.groups[len(attempt.task.known) :]
-    if all(map(is_simple, groups)) or space.size > MOST_GROUPS or not attempt.is_open:
+    space = attempt.space
+    if attempt.simple or space.size > MOST_GROUPS or not attempt.is_open:
         return None
     varied = space.simple_groups[~space.steady(space.simple_groups)]
     wider = attempt.spanning([space.powers(v) for v in independent(varied, space.whiten(varied))])

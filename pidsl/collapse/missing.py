@@ -16,6 +16,7 @@ from pidsl.model.model import Model
 from pidsl.model.wording import listed
 from pidsl.symbolic.nullspace import solve
 
+ROWS_PER_EXPONENT = 5
 DECISIVE = 3.0  # the ratio of squared errors at which one fit overrules another
 SYSTEMATIC = 0.05  # a misfit below this may be the measurement's own, and needs stronger evidence
 
@@ -53,7 +54,10 @@ def _better_without_units(question: Question, best: Answer) -> Answer | None:
     groups = Catalogue.of(empty, unitless.simple_groups)
     other = by_projection(Question(unitless, question.values[rows], scalings, groups, empty), None)
     decisive = DECISIVE if fit.loss > SYSTEMATIC**2 else DECISIVE**3
-    return other if _settled(other.fit) and other.fit.loss * decisive <= fit.loss else None
+    # The snapped fit may hold decimal exponents as if they were given: the free one pays for them.
+    loss = max(other.fit.loss, other.free.loss)
+    trusted = other.free.left_out.size >= ROWS_PER_EXPONENT * other.free.shape.freedom
+    return other if trusted and _settled(other.fit) and loss * decisive <= fit.loss else None
 
 
 def _settled(fit: Fit) -> bool:

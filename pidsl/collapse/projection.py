@@ -105,8 +105,9 @@ class Fit:
     @property
     def errors(self) -> np.ndarray:
         """Squared errors by row, enlarged for the optimism of having fitted the shape to them."""
-        cells, freedom = self.left_out.size, self.shape.freedom
-        optimism = (cells + freedom) / max(cells - freedom - self.shape.size - 1, 0.5)
+        spare = len(self.left_out) - len(self.basis.centres) - self.shape.size - 1
+        cells, freedom = max(spare, 1) * self.left_out.shape[1], self.shape.freedom
+        optimism = (cells + freedom) / max(cells - freedom, 0.5)
         return (self.left_out**2).sum(axis=1) * optimism
 
     @cached_property

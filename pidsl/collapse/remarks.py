@@ -71,7 +71,7 @@ def rival_notes(final: Attempt, first: Attempt) -> Iterator[str]:
         )
     for fewer in first.narrower:
         count, share = len(fewer.groups), min(fewer.verdicts[0].collapsed, 0.999)
-        if share > MOST and count < len(final.groups):
+        if share > MOST and fewer.simple and count < len(final.groups):
             yield (
                 f"{listed([_label(group) for group in fewer.groups])} alone "
                 f"{'explains' if count == 1 else 'explain'} {percent(share, 3)} of the variance "

@@ -17,6 +17,7 @@ from pidsl.symbolic.steady import STEADY
 CURVE_ROWS = 10_000  # more only test the curve
 FORMULA_ROWS = 1_000
 EXPLAINED = 0.5
+PLAINLY_EXPLAINED = 0.9  # what a law must reach if its misfit is as large as the output itself
 TIGHT = 0.3  # an output that scatters less than this about a constant is that constant
 EXACT = 1e-6
 
@@ -34,7 +35,8 @@ class Verdict:
     @property
     def found(self) -> bool:
         """r2 is that of the target itself, which a scale on both axes cannot inflate."""
-        shaped = self.collapsed > EXPLAINED or self.scatter < TIGHT
+        needed = EXPLAINED if self.scatter < 1 else PLAINLY_EXPLAINED
+        shaped = self.collapsed > needed or self.scatter < TIGHT
         return self.scatter < EXACT or (self.response.r2 > EXPLAINED and shaped)
 
 

@@ -74,8 +74,17 @@ def load_sample(model: Model, task: Collapse, data: Any) -> Sample:
             raise PidslError(f"{name} reaches {size:.3g} in SI units, outside 1e-100 to 1e100")
     constants = {n: np.broadcast_to(v, len(sample)) for n, v in model.constants.items()}
     inputs = {name: (constants | sample.inputs)[name] for name in task.inputs}
-    sample = Sample(inputs, sample.targets, sample.axis, sample.notes)
+    cleaned = {name: _without_round_off(values) for name, values in sample.targets.items()}
+    sample = Sample(inputs, cleaned, sample.axis, sample.notes)
     return _merge_repeats(sample.take(_canonical_order(sample)))
+
+
+def _without_round_off(values: np.ndarray) -> np.ndarray:
+    """A computed zero may be 1e-17 of either sign, which in logarithms would be a vast range."""
+    least = values.min()
+    if not -1e-13 * values.max() < least < 0:
+        return values
+    return np.where(values <= -10 * least, 0.0, values)
 
 
 def _curves(model: Model, targets: list[str], measured: list[str], data: Any) -> Sample:
@@ -157,9 +166,9 @@ def searchable(sample: Sample) -> list[np.ndarray]:
 
 
 def _above_the_floor(sample: Sample, rows: np.ndarray) -> list[np.ndarray]:
-    """A few small negative readings show a sensor's noise: the rows well above it, if most are."""
+    """Zeros or small negative readings show a floor: the rows well above it, if many are."""
     readings = next(iter(sample.targets.values()))[rows]
-    if len(sample.targets) > 1 or readings.shape[1] > 1 or readings.min() >= 0:
+    if len(sample.targets) > 1 or readings.shape[1] > 1 or readings.min() > 0:
         return []
     clear = rows[readings[:, 0] > -3 * readings.min()]
-    return [clear] if 2 * len(clear) > max(len(rows), 40) else []
+    return [clear] if len(clear) > max(len(rows) / 3, 20) else []

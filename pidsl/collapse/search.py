@@ -33,6 +33,9 @@ def best_fit(problem: Problem, search: Search) -> Fit:
     last = min(MOST_GROUPS, affordable) if search.size is None else search.size
     fits: list[Fit] = []
     for size in range(starts.pinned, max(starts.pinned, min(last, dimensions)) + 1):
+        exponents = size * (dimensions - size + 1)
+        if fits and size > 1 and search.size is None and 4 * exponents > problem.values.size:
+            break  # some span would fit any table
         fit = _race(scout, starts.of_size(size, fits[-1] if fits else None))
         fits.append(fit if len(scout) == len(problem) else refine(assess(problem, fit.shape)))
         if search.size is None and _enough(fits, starts.ceiling):
