@@ -10,8 +10,9 @@ from typing import Any
 from lark import Tree
 
 from pidsl.language import questions
-from pidsl.language.checker import NO_SPACE, Checker
+from pidsl.language.checker import Checker
 from pidsl.language.declarations import declare, declared_names
+from pidsl.language.kinds import NO_SPACE
 from pidsl.language.sources import source
 from pidsl.language.statements import Statement, split
 from pidsl.model import limits

@@ -3,63 +3,27 @@
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
-from typing import NamedTuple
 
+from pidsl.language.kinds import (
+    DECLARE_SPACE,
+    NO_SPACE,
+    NO_TIME,
+    Kind,
+    advice,
+    check_components,
+    fixed_axes,
+    is_zero,
+    short,
+    unit_of,
+)
 from pidsl.model import limits
 from pidsl.model.components import Expander
 from pidsl.model.covariance import recognised
-from pidsl.model.dimension import DIMENSIONLESS, Dimension
 from pidsl.model.errors import PidslError, all_of, located, suggest
 from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node
 from pidsl.model.model import Model
-from pidsl.model.quantity import Direction, Role
+from pidsl.model.quantity import Direction
 from pidsl.model.tasks import Expression
-
-# What an error lacks when the `space` or `time` line is missing. No quantity can be called so.
-NO_SPACE, NO_TIME, NO_AXES = "<space>", "<time>", "<axes>"
-DECLARE_SPACE = "declare them: space x, y [m]"
-
-
-class Kind(NamedTuple):
-    dimension: Dimension = DIMENSIONLESS
-    direction: Direction = Direction()
-
-    @property
-    def rank(self) -> int:
-        return self.direction.rank
-
-    def times(self, other: "Kind", contracted: int = 0) -> "Kind":
-        a, b = self.direction, other.direction
-        fixed = None if a.fixed is None or b.fixed is None else _fixed(a.fixed + b.fixed)
-        direction = Direction(a.rank + b.rank - contracted, a.odd ^ b.odd, fixed)
-        return Kind(self.dimension * other.dimension, direction)
-
-
-def _fixed(axes: tuple[int, ...]) -> tuple[int, ...] | None:
-    return tuple(sorted(axes)) if len(axes) <= limits.RANK else None
-
-
-def is_zero(node: Node) -> bool:
-    """A written 0 has every dimension and every direction; (0, 0) is a vector."""
-    if node.op in ("neg", ","):
-        return all(map(is_zero, node.args))
-    return node.op == "number" and node.value == 0
-
-
-def check_components(subject: str, node: Node, space: tuple[str, ...]) -> None:
-    if len(node.args) != len(space):
-        axes = f"the space axes are {', '.join(space)}" if space else "the model has no space axes"
-        cause = f"{subject} has {len(node.args)} component{'s' * (len(node.args) > 1)}, but {axes}"
-        raise PidslError(cause, node.span, "" if space else DECLARE_SPACE, NO_SPACE)
-
-
-def _short(node: Node) -> str:
-    text = str(node)
-    return text if len(text) <= 60 else f"{text[:56]} ..."
-
-
-def _unit(kind: Kind) -> str:
-    return "dimensionless" if kind.dimension.dimensionless else f"in [{kind.dimension}]"
 
 
 class Checker:
@@ -129,33 +93,19 @@ class Checker:
     def compare(self, first: Node, kind: Kind, node: Node, other: Kind) -> None:
         left, right = (n.args[0] if n.op == "neg" else n for n in (first, node))
         if kind.dimension != other.dimension:
-            units = f"{_short(left)} is {_unit(kind)}, but {_short(right)} is {_unit(other)}"
-            hint = f"{_short(right)} lacks a factor in [{kind.dimension / other.dimension}]"
+            units = f"{short(left)} is {unit_of(kind)}, but {short(right)} is {unit_of(other)}"
+            hint = f"{short(right)} lacks a factor in [{kind.dimension / other.dimension}]"
             raise PidslError(f"the units differ: {units}", right.span, hint)
         self.compare_directions(left, kind.direction, right, other.direction)
 
     def compare_directions(self, left: Node, a: Direction, right: Node, b: Direction) -> None:
         if a.rank != b.rank or (self.mirrors and a.odd != b.odd):
-            found = (f"{_short(n)} is {self._described(d)}" for n, d in ((left, a), (right, b)))
-            hint = self._advice(left, right) if a.rank == b.rank else ""
+            found = (f"{short(n)} is {self._described(d)}" for n, d in ((left, a), (right, b)))
+            hint = advice(self.model, self.waivable, left, right) if a.rank == b.rank else ""
             raise PidslError(f"the directions differ: {', but '.join(found)}", right.span, hint)
 
     def _described(self, direction: Direction) -> str:
         return direction.describe(self.model.space)
-
-    def _advice(self, *nodes: Node) -> str:
-        """A speed or a force that was declared as a scalar is the usual cause."""
-        quantities = (self.model.quantities.get(n) for node in nodes for n in node.names())
-        plain = [q for q in quantities if q and not q.directed and q.role != Role.TIME]
-        plain.sort(key=lambda q: q.dimension != Dimension.of(m=1, s=-1))
-        advice = [
-            *(
-                f"if {q.name} has a direction, declare it `along` an axis or `axial`"
-                for q in plain[:1]
-            ),
-            *["`with symmetry = none` waives this check"] * self.waivable,
-        ]
-        return "; ".join(advice)
 
     def _number(self, node: Node) -> Kind:
         return Kind()
@@ -185,7 +135,7 @@ class Checker:
     def _product(self, node: Node) -> Kind:
         kinds = [self.kind(arg) for arg in node.args]
         if sum(kind.rank > 0 for kind in kinds) > 1:
-            a, b, *_ = (_short(arg) for arg, kind in zip(node.args, kinds) if kind.rank)
+            a, b, *_ = (short(arg) for arg, kind in zip(node.args, kinds) if kind.rank)
             cause = f"* cannot multiply {a} by {b}: one of the two must be a scalar"
             raise PidslError(cause, hint=f"write dot({a}, {b}), or use cross or outer")
         return reduce(Kind.times, kinds)
@@ -197,8 +147,8 @@ class Checker:
         if kind.rank not in ranks and not self.on_line:
             what = {"inv": "a division", "^": "a power"}.get(node.op, node.op)
             wanted = Direction(ranks[0]).describe(())
-            cause = f"{what} needs {wanted}, but {_short(arg)} is {self._described(kind.direction)}"
-            magnitude = f"its magnitude is abs({_short(arg)})" if ranks == (0,) else ""
+            cause = f"{what} needs {wanted}, but {short(arg)} is {self._described(kind.direction)}"
+            magnitude = f"its magnitude is abs({short(arg)})" if ranks == (0,) else ""
             raise PidslError(cause, arg.span, magnitude)
         return kind
 
@@ -232,20 +182,20 @@ class Checker:
         odd = direction.odd if exponent % 2 == 1 else frozenset()
         fixed: tuple[int, ...] | None = () if direction.fixed == () else None
         if direction.fixed and exponent.denominator == 1 and exponent > 0:
-            fixed = _fixed(direction.fixed * int(exponent))
+            fixed = fixed_axes(direction.fixed * int(exponent))
         return Kind(dimension**exponent, Direction(0, odd, fixed))
 
     def _even(self, arg: Node, what: str) -> None:
         direction = self.kind(arg).direction
         if self.mirrors and direction.odd and not direction.rank:
-            cause = f"{what} {_short(arg)} has no direction: {_short(arg)} changes sign in a mirror"
+            cause = f"{what} {short(arg)} has no direction: {short(arg)} changes sign in a mirror"
             waiver = ", or add `with symmetry = none`" * self.waivable
-            raise PidslError(cause, arg.span, f"use abs({_short(arg)}){waiver}")
+            raise PidslError(cause, arg.span, f"use abs({short(arg)}){waiver}")
 
     def _dimensionless(self, arg: Node, what: str) -> None:
         dimension = self.kind(arg).dimension
         if not dimension.dimensionless:
-            cause = f"{what} must be dimensionless, but {_short(arg)} is in [{dimension}]"
+            cause = f"{what} must be dimensionless, but {short(arg)} is in [{dimension}]"
             raise PidslError(cause, arg.span, f"divide it by a quantity in [{dimension}]")
 
     def _function(self, node: Node) -> Kind:
@@ -282,10 +232,8 @@ class Checker:
             self.compare(first, whole, arg, whole._replace(dimension=other.dimension))
             if self.mirrors and other.direction != whole.direction:
                 found, wanted = (self._described(k.direction.at((axis,))) for k in (other, whole))
-                cause = (
-                    f"the directions differ: {_short(arg)} is {found}, but its place is {wanted}"
-                )
-                raise PidslError(cause, arg.span, self._advice(node))
+                cause = f"the directions differ: {short(arg)} is {found}, but its place is {wanted}"
+                raise PidslError(cause, arg.span, advice(self.model, self.waivable, node))
         return whole
 
     def _diff(self, node: Node) -> Kind:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from lark import Tree
 
-from pidsl.language.checker import NO_SPACE, Checker, check_components
+from pidsl.language.checker import Checker
+from pidsl.language.kinds import NO_SPACE, check_components
 from pidsl.language.statements import Statement
 from pidsl.model.errors import PidslError, Span, located
 from pidsl.model.expression import Node

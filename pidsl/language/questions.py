@@ -6,8 +6,9 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from pidsl.language.checker import NO_AXES, Checker, is_zero
+from pidsl.language.checker import Checker
 from pidsl.language.declarations import constant
+from pidsl.language.kinds import NO_AXES, is_zero
 from pidsl.model import limits
 from pidsl.model.errors import PidslError, Span, all_of, located, suggest
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call

@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
-from pidsl.language.checker import NO_AXES, NO_SPACE, NO_TIME
+from pidsl.language.kinds import NO_AXES, NO_SPACE, NO_TIME
 from pidsl.model import limits
 from pidsl.model.dimension import exact
 from pidsl.model.errors import PidslError, Span, suggest
