@@ -21,7 +21,7 @@ from pidsl.symbolic.naming import named_groups
 
 # Prices, in the logarithm of the misfit.
 CLEARLY_NEARER = 0.03  # of a further group, or of an unusual output
-REDUCES_NOTHING = 0.4
+REDUCES_NOTHING = 0.5
 UNCONFIRMED = 0.2  # of a group that the rows of another sign did not ask for
 
 
@@ -91,17 +91,16 @@ class Attempt:
         return [each for each in attempts if each.found]
 
     def reduced(self) -> "Attempt":
-        """The attempt with the fewest groups that is nearly as good as this one.
+        """This attempt, or one with fewer groups if this one reduces nothing.
 
         If the search found fewer directions than the table has, and only their exact form takes
-        them all, this answer tells the user nothing, and a worse one is preferred.
+        all of three or more, the answer tells the user nothing: one nearly as good is preferred.
         """
-        whole = self.answers[0].free.shape.size < self.space.size == len(self.groups)
-        for fewer in self.narrower:
-            allowance = REDUCES_NOTHING * (whole and fewer.simple)
-            if fewer.misfit(CLEARLY_NEARER) <= self.misfit(CLEARLY_NEARER) + allowance:
-                return fewer
-        return self
+        if not max(self.answers[0].free.shape.size, 2) < self.space.size == len(self.groups):
+            return self
+        limit = self.misfit(CLEARLY_NEARER) + REDUCES_NOTHING
+        near = (a for a in self.narrower if a.simple and a.misfit(CLEARLY_NEARER) <= limit)
+        return next(near, self)
 
     def answered(self, answers: list[Answer]) -> "Attempt":
         vectors = [self.space.powers(vector) for each in answers for vector in each.groups]

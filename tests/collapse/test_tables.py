@@ -58,6 +58,11 @@ def test_a_weak_second_group_is_kept():
     assert spans(collapse(measured(inputs(), law)), X, Q / P)
 
 
+def test_a_weak_power_of_the_only_other_group_is_kept():
+    table = measured(inputs(), sp.tanh(X) * (Q / P) ** 0.02)
+    assert spans(collapse(table, "F from P, Q, a, t, v"), X, Q / P)
+
+
 def test_a_rough_pipe_keeps_both_groups_in_any_order_and_units():
     table = rough_pipe.make(size=150).set_axis(["D", "eps", "U", "rho", "mu", "G"], axis=1)
     lines = ["D, eps [m]", "U [m/s]", "rho [kg/m^3]", "mu [Pa*s]", "G [Pa/m]"]
