@@ -14,6 +14,7 @@ from pidsl.data.store import Store, Variable, as_text, unit_attribute
 from pidsl.model.errors import PidslError
 
 LAZY_BYTES = 1 << 30  # a store with more than this is read piece by piece, through dask
+CHUNK_BYTES = 1 << 24  # a task holds a chunk of every field and its neighbours, so keep it small
 
 
 def read_numpy(path: Path, label: str) -> Store:
@@ -102,7 +103,7 @@ def read_netcdf3(path: Path, label: str) -> Store:
     dataset = xr.open_dataset(path, engine="scipy", decode_cf=False, cache=False)
     if dataset.nbytes > LAZY_BYTES:
         _extra("dask.array", "dask", f"{label} is too large to read at once")
-        return from_dataset(dataset.chunk("auto"), label)
+        return from_dataset(dataset.chunk(f"{CHUNK_BYTES} B"), label)
     return from_dataset(dataset, label)
 
 
@@ -139,7 +140,7 @@ def _lazy_if_large(
     for name, array in arrays.items():
         if array.ndim > 1 and array.dtype.kind in "fiu":  # coordinates are needed at once
             sizes = dask.core.normalize_chunks(
-                "auto", array.shape, dtype=array.dtype, previous_chunks=chunks[name]
+                "auto", array.shape, CHUNK_BYTES, array.dtype, previous_chunks=chunks[name]
             )
             meta = np.empty((0,) * array.ndim, array.dtype)
             lazy = dask.from_array(array, sizes, name=False, meta=meta)

@@ -42,13 +42,16 @@ class Survey:
 
 
 Lines = list[np.ndarray]  # for each axis: (lines, points), or (lines, points, neighbours)
+Positions = list[np.ndarray]  # for each axis: the indices at which some lines lie
 
 
 def sample_lines(run: Run, across: int) -> dict[str, Lines]:
     """Lines along each axis. Those not along `across` come with their neighbours along it."""
     shape = [len(grid) for grid in run.coordinates]
+    wanted = [_positions(shape, axis, across) for axis in range(len(shape))]
     picked = {
-        n: [_pick(f, shape, a, across) for a in range(len(shape))] for n, f in run.fields.items()
+        n: _pick_lazily(f, wanted) if is_lazy(f) else _pick(f, wanted)
+        for n, f in run.fields.items()
     }
     if any(map(is_lazy, run.fields.values())):
         import dask
@@ -60,7 +63,7 @@ def sample_lines(run: Run, across: int) -> dict[str, Lines]:
     }
 
 
-def _positions(shape: list[int], axis: int, across: int) -> list[np.ndarray]:
+def _positions(shape: list[int], axis: int, across: int) -> Positions:
     count = max(1, round(LINES ** (1 / max(1, len(shape) - 1))))
     positions = []
     for other, size in enumerate(shape):
@@ -76,13 +79,35 @@ def _positions(shape: list[int], axis: int, across: int) -> list[np.ndarray]:
     return positions
 
 
-def _pick(field: Any, shape: list[int], axis: int, across: int) -> Any:
-    positions = _positions(shape, axis, across)
-    if not is_lazy(field):
-        return field[np.ix_(*positions)]
-    for other in np.argsort([len(p) / size for p, size in zip(positions, shape)]):
-        field = field[(slice(None),) * other + (positions[other],)]
-    return field
+def _pick(field: np.ndarray, wanted: list[Positions]) -> Lines:
+    return [field[np.ix_(*positions)] for positions in wanted]
+
+
+def _pick_lazily(field: Any, wanted: list[Positions]) -> Any:
+    """Each chunk is read once for all axes, and not at all if no line crosses it."""
+    import dask
+
+    edges = [np.cumsum([0, *sizes]) for sizes in field.chunks]
+    blocks, parts = field.to_delayed(), []
+    for index in np.ndindex(blocks.shape):
+        inside = [
+            [(e[i] <= p) & (p < e[i + 1]) for p, e, i in zip(w, edges, index)] for w in wanted
+        ]
+        if any(all(mask.any() for mask in masks) for masks in inside):
+            local = [
+                [p[mask] - e[i] for p, mask, e, i in zip(w, masks, edges, index)]
+                for w, masks in zip(wanted, inside)
+            ]
+            parts.append((inside, dask.delayed(_pick)(blocks[index], local)))
+    return dask.delayed(_joined)(parts)
+
+
+def _joined(parts: list[tuple[list[Positions], Lines]]) -> Lines:
+    lines = [np.empty([len(mask) for mask in masks]) for masks in parts[0][0]]
+    for inside, pieces in parts:
+        for whole, masks, piece in zip(lines, inside, pieces):
+            whole[np.ix_(*masks)] = piece
+    return lines
 
 
 def _arrange(block: np.ndarray, axis: int, across: int, shape: list[int]) -> np.ndarray:
