@@ -1,0 +1,1 @@
+"""pidsl beside its peers. docs/benchmarks.md gives the method and the figures."""

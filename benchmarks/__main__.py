@@ -1,0 +1,45 @@
+"""Run pidsl beside its peers, and print the figures as Markdown tables."""
+
+import argparse
+import sys
+import time
+
+from benchmarks import commands, equations, groups, growth, page
+
+SECTIONS = {
+    "lines": equations.one_dimension,
+    "wake": equations.wake,
+    "runs": equations.runs,
+    "symbolic": groups.symbolic,
+    "collapse": groups.collapse,
+    "formulas": groups.formulas,
+    "growth": growth.growth,
+    "commands": commands.commands,
+    "examples": commands.examples,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(SECTIONS)}")
+    parser.add_argument("--quick", action="store_true", help="few seeds, small sizes, one thread")
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
+    if args.write and (args.quick or args.sections):
+        parser.error("--write replaces all the tables, so it needs a whole run")
+    print(page.machine())
+    tables = []
+    for name in args.sections or SECTIONS:
+        start = time.monotonic()
+        for table in SECTIONS[name](args.quick):
+            print(table, flush=True)
+            tables.append(table)
+        print(f"{name} took {time.monotonic() - start:.0f} s\n", file=sys.stderr)
+    if args.write:
+        page.write("tables", "\n".join(tables))
+
+
+if __name__ == "__main__":
+    main()
