@@ -152,8 +152,7 @@ def _padded(plan: Plan, region: Region) -> Region:
 
 def _reached(plan: Plan, region: Region) -> Region:
     return tuple(
-        w.support(w.margin(h)).touching(part)
-        for w, h, part in zip(plan.windows, plan.halos, region)
+        w.support(h).touching(part) for w, h, part in zip(plan.windows, plan.halos, region)
     )
 
 
@@ -263,7 +262,7 @@ class _Block:
         seen = self.gaps.astype(float)
         for axis in self.sequence:
             windows = self.plan.windows[axis]
-            band = windows.support(windows.margin(self.plan.halos[axis]))
+            band = windows.support(self.plan.halos[axis])
             matrix = band.dense(self.where[axis], self.region[axis]).T
             seen = seen.reshape(len(matrix), -1).T @ matrix
         return seen.reshape(shape)

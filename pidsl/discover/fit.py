@@ -20,6 +20,7 @@ from pidsl.symbolic.library.terms import Generator, Term
 
 STAGES = (150, 600, 2400)  # a large library is tried in stages, its lightest terms first
 CLEAN = 1e-3  # a relative misfit that needs no explanation
+CLOSE = 1e-2  # one that is not worth searching the heavier terms for
 SETTLED = 0.15  # a change in the logarithms of the weights that is not worth another pass
 LEAST_T = 3.0
 WEIGHT_COST = 1.0  # as a chi-square, for each factor and derivative of a term
@@ -95,20 +96,21 @@ def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[R
     )
 
 
-def fit_library(generator: Generator, study: Study, stages: Sequence[int] = STAGES) -> Fit:
-    supply, terms, fit = generator.terms(synonyms=True), [], None  # type: ignore[var-annotated]
+def fit_library(generator: Generator, study: Study, most: int | None = None) -> Fit:
+    """With `most`, only so many terms are tried; otherwise more while the misfit asks for them."""
+    stages = [most] if most else STAGES[: 2 if generator.model.space else 3]
+    supply, terms, fits = generator.terms(synonyms=True), list[Term](), list[Fit]()
     for size in stages:
         terms += islice(supply, size + 1 - len(terms))
-        rows = rows_of(generator, study, terms[:size])
-        trial = select(generator, study, tuple(terms[:size]), rows)
-        trial = replace(trial, complete=len(terms) <= size)
-        if fit and trial.lead_over(fit) <= 0:
-            return replace(fit, complete=trial.complete) if fit.unexplained < 0.1 else fit
-        fit = trial
-        if fit.complete or fit.unexplained < CLEAN:
+        trial = select(
+            generator, study, tuple(terms[:size]), rows_of(generator, study, terms[:size])
+        )
+        if fits and trial.lead_over(fits[-1]) <= 0:
+            return replace(fits[-1], complete=len(terms) <= size)
+        fits.append(replace(trial, complete=len(terms) <= size))
+        if fits[-1].complete or trial.unexplained < CLOSE:
             break
-    assert fit is not None
-    return fit
+    return fits[-1]
 
 
 def even_weights(rows: Sequence[Rows]) -> list[np.ndarray]:

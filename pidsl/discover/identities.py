@@ -129,9 +129,7 @@ def _product_identity(
 ) -> Identity:
     """Spell the constant with the declared ones, where they give it with a round number."""
     model = generator.model
-    dimension = model.quantities[left].dimension
-    for other in others:
-        dimension = dimension / model.quantities[other].dimension
+    dimension = model.dimension_of({left: 1} | dict.fromkeys(others, -1))
     carriers, constant = generator.carriers.find(dimension, {}), number(float(f"{value.value:.4g}"))
     for row, size in enumerate(study.parameters.of(carriers.names, carriers.exponents[:6])[0]):
         known = all(model.quantities[n].role != Role.UNKNOWN for n in carriers.powers(row))

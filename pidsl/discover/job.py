@@ -90,7 +90,7 @@ def _answer(
     law: Law | None = None
     if (imbalance := verdict.vanishing(fit, task.target)) is not None:
         law, r2, notes = Law(model, task.target, (), (), imbalance), 1 - imbalance**2, []
-    elif objection := attempt.objection or verdict.objection(fit, r2):
+    elif objection := verdict.objection(fit, r2, attempt.objection):
         notes = [objection]
     else:
         law = written(final, final.best)

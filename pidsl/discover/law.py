@@ -11,7 +11,7 @@ from pidsl.discover.fit import Fit
 from pidsl.discover.selection import Solution
 from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.model import Model
-from pidsl.model.quantity import Role
+from pidsl.model.quantity import Direction, Role
 from pidsl.model.tasks import Expression
 from pidsl.model.units import si_unit
 from pidsl.results.discovery import Constant, Law, LawTerm
@@ -20,6 +20,7 @@ from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
 
+VISCOSITIES = {"nu", "ν", "mu", "μ", "µ", "eta", "η"}
 NEAR_ONE = 0.1
 TIES = 12  # carriers that the data cannot tell apart, of which the simplest are compared
 
@@ -134,9 +135,7 @@ def _readings(fit: Fit, column: int) -> list[Reading]:
         return readings
     varied = {n: p for n, p in readings[0].powers.items() if n in parameters.varied}
     rest = parameters.of(list(varied), np.array([list(map(float, varied.values()))]))[run, 0]
-    dimension = term.missing
-    for name, power in varied.items():
-        dimension = dimension / model.quantities[name].dimension ** power
+    dimension = term.missing / model.dimension_of(varied)
     scale = dictionary.scale * multipliers[run] / rest
     own = Reading(
         varied, float(scale), np.inf, None if dimension.dimensionless else "", 1, dimension
@@ -153,7 +152,8 @@ def _choose(
 ) -> dict[int, Reading]:
     """The simplest carriers, but an unknown that was declared takes a number that is not round.
 
-    Of unknowns with one unit, a term takes the one that is named after its field or is still free.
+    Of unknowns with one unit, a term takes the one that is named after its field or is still free;
+    failing that, a viscosity goes to a velocity or a vorticity.
     """
     model, chosen = fit.generator.model, dict[int, Reading]()
 
@@ -164,6 +164,8 @@ def _choose(
         value = abs(estimates[i].value * reading.scale) ** (1 / float(reading.power))
         return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
 
+    moving = fit.generator.task.target.direction != Direction()
+    odd = lambda reading: moving != (reading.unknown in VISCOSITIES)
     for i in sorted(options, key=lambda i: options[i][0].unknown is None):
         simplest = options[i][0]
         rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None
@@ -176,7 +178,7 @@ def _choose(
                 for r in named
                 if r.complexity <= simplest.complexity + slack and not any(taken(i, r)[1:])
             ]
-        reading = min(named, key=lambda r: (r.complexity, *taken(i, r)), default=simplest)
+        reading = min(named, key=lambda r: (r.complexity, *taken(i, r), odd(r)), default=simplest)
         if (
             reading.unknown is None
             and reading.powers

@@ -118,12 +118,14 @@ def _check_size(model: Model, run: Run, needed: list[int]) -> None:
 
 def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> tuple[int, int]:
     """The half-width of the windows, and the reach of the differences, in samples."""
-    spectra = [s.spectra[axis] for s in surveys.values() if s.spectra[axis].signal.any()]
+    lively = [s for s in surveys.values() if s.spectra[axis].signal.any() and s.noise_share < 2]
+    spectra = [survey.spectra[axis] for survey in lively]
     axes = len(next(iter(surveys.values())).spectra)
     widest = _widest(size, axes)
     if not spectra:
         return widest, least_reach(order)
-    mean = lambda values: float(np.exp(np.mean(np.log(values))))
+    shares = [survey.noise_share + 1e-4 for survey in lively]  # the noisy fields decide
+    mean = lambda values: float(np.exp(np.average(np.log(values), weights=shares)))
     cutoff, clearest = (
         mean([s.cutoff for s in spectra]),
         mean([_clearest(s, order) for s in spectra]),
@@ -132,7 +134,7 @@ def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> 
     if axes == 1:
         # One axis holds few windows, and a fast start may be all that it shows: spend its
         # samples on width only as far as the noise asks.
-        noise = max(s.noise_share for s in surveys.values())
+        noise = max(s.noise_share for s in lively)
         wished = min(wished, size / FEWEST_IN_LINE) * min(1, noise / NOISY) ** (1 / 3)
     half = max(min(8 + order, 4 + 2 * order), NOISE_WIDTH / cutoff, wished)
     reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)

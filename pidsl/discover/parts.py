@@ -8,17 +8,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
+from math import comb, prod
 
 from pidsl.model.polynomial import Atom, Monomial, Polynomial, monomial
 from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.relations import Relations
 
+# Exact elimination over more products than this is slow, and gains little: a term with so many
+# factors and derivatives keeps most of them anyway. It is differenced as it stands.
+LARGEST_FAMILY = 130
+
 Orders = tuple[int, ...]
 Family = tuple[tuple[str, ...], Orders]  # the factors' names, and their derivatives in all
 
 
-def is_linear(residual: Polynomial) -> bool:
-    return all(len(m) == 1 and m[0][1] == 1 and m[0][0].orders for m in residual.terms)
+def is_homogeneous(residual: Polynomial) -> bool:
+    """Whether an identity is a sum of single derivatives of one order, as div(V) = 0 is."""
+    linear = all(len(m) == 1 and m[0][1] == 1 and m[0][0].orders for m in residual.terms)
+    return linear and len({sum(atom.orders) for atom in residual.atoms()}) == 1
 
 
 @lru_cache(maxsize=16)
@@ -52,20 +59,30 @@ class Integrator:
         if not whole or not any(any(atom.orders) for atom, _ in factors):
             return {self.unmoved: Polynomial({factors: 1})}
         if factors not in self._done:
-            span, growth = self._span(_family(factors))
-            while (recipe := span.express({factors: 1})) is None:
-                next(growth)
-            pieces = defaultdict(list)
-            for (orders, inner), coefficient in recipe.items():
-                pieces[orders].append((inner, coefficient))
-            self._done[factors] = {o: Polynomial.collect(pairs) for o, pairs in pieces.items()}
+            self._done[factors] = self._decompose(factors)
         return self._done[factors]
 
-    def _span(self, family: Family) -> tuple[Echelon, Iterator[None]]:
-        if family not in self._spans:
-            span, relatives = Echelon(), self._relatives(family)
-            self._spans |= dict.fromkeys(relatives, (span, self._grow(span, relatives)))
-        return self._spans[family]
+    def _decompose(self, factors: Monomial) -> dict[Orders, Polynomial]:
+        relatives = self._relatives(_family(factors))
+        size = sum(prod(comb(n + len(names), n) for n in total) for names, total in relatives)
+        if size > LARGEST_FAMILY and len(factors) + factors[0][1] > 2:
+            whole = Polynomial({factors: 1})
+            return (
+                integrator(len(self.unmoved), ())(whole) if self.trades else {self.unmoved: whole}
+            )
+        span, growth = self._span(relatives)
+        while (recipe := span.express({factors: 1})) is None:
+            next(growth)
+        pieces = defaultdict(list)
+        for (orders, inner), coefficient in recipe.items():
+            pieces[orders].append((inner, coefficient))
+        return {orders: Polynomial.collect(pairs) for orders, pairs in pieces.items()}
+
+    def _span(self, relatives: list[Family]) -> tuple[Echelon, Iterator[None]]:
+        if relatives[0] not in self._spans:
+            span = Echelon()
+            self._spans[relatives[0]] = span, self._grow(span, relatives)
+        return self._spans[relatives[0]]
 
     def _relatives(self, family: Family) -> list[Family]:
         """The families that the identities connect to this one."""

@@ -10,7 +10,6 @@ from pidsl.discover.dictionary import Subset
 from pidsl.discover.fit import STAGES, Fit
 from pidsl.discover.identities import Identity
 from pidsl.discover.selection import PRECISION, TERM_PRICE, Selection
-from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.expression import Node, product
 from pidsl.model.quantity import Role
 from pidsl.model.wording import listed, percent
@@ -75,8 +74,7 @@ def _rivals(fit: Fit, selection: Selection, informed: Generator) -> Iterator[str
             ):
                 continue
             others = [fit.terms[i] for i in fit.dictionary.term[[*rest, *added]]]
-            series = len(added) > 1 and any(map(_has_function, [term, *others[-2:]]))
-            if not series and not _spans(informed, others, term):
+            if not _obvious(term, others[len(rest) :]) and not _spans(informed, others, term):
                 yield (
                     f"{term.form} is nearly collinear with "
                     f"{_listed(t.form for t in others[len(rest) :])} in this data, which could "
@@ -99,9 +97,14 @@ def _replacements(
         yield pairs[first, second], (firsts[first], int(second))
 
 
-def _has_function(term: Term) -> bool:
-    """Such a term is always near its own Taylor series, which needs no remark."""
-    return any(atom.function for part in term.components for m in part.terms for atom, _ in m)
+def _obvious(term: Term, rivals: Sequence[Term]) -> bool:
+    """A function is near its series, and a derivative near itself times a slowly varying field."""
+    derived = lambda t: [factor for factor in t.fields if factor.space or factor.time]
+    atoms = (a for t in (term, *rivals) for p in t.components for m in p.terms for a, _ in m)
+    if len(rivals) > 1 and any(atom.function for atom in atoms):
+        return True
+    alike = all(derived(rival) == derived(term) for rival in rivals)
+    return alike and (len(rivals) > 1 or bool(derived(term)))
 
 
 def _spans(generator: Generator, terms: Sequence[Term], term: Term) -> bool:
@@ -147,9 +150,7 @@ def _odd_numbers(law: Law, fit: Fit) -> Iterator[str]:
         carrier, value = dict(term.carrier), term.number.value
         if not carrier or carrier.keys() & {*law.unknowns, *fit.study.parameters.varied}:
             continue
-        dimension = DIMENSIONLESS
-        for name, power in carrier.items():
-            dimension = dimension * law.model.quantities[name].dimension ** power
+        dimension = law.model.dimension_of(carrier)
         loose = Estimate(value, max(1.5 * term.number.margin, NEARLY_ROUND * abs(value)))
         if loose.round is None and loose.margin < 0.15 * abs(value) and not dimension.dimensionless:
             node = carrier_node(law.model, carrier)

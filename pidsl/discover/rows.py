@@ -10,7 +10,7 @@ import numpy as np
 from pidsl.discover.bias import covariance, noisy_fields, unbiased
 from pidsl.discover.blocks import Recipe, integrate
 from pidsl.discover.layout import LEAST_WINDOWS, Layout
-from pidsl.discover.parts import Orders, integrator, is_linear, varies
+from pidsl.discover.parts import Orders, integrator, is_homogeneous, varies
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
@@ -64,7 +64,7 @@ def project(
     identities: Sequence[Polynomial] = (),
 ) -> list[Rows]:
     """`columns` holds the components of each term."""
-    by_parts = integrator(len(model.axes), tuple(filter(is_linear, identities)))
+    by_parts = integrator(len(model.axes), tuple(filter(is_homogeneous, identities)))
     flat = [part for column in zip(*columns) for part in column]
     pointwise = layouts[0].pointwise
     pieces = [

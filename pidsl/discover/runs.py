@@ -11,7 +11,7 @@ from pidsl.discover.fit import Fit
 from pidsl.model.dimension import Exact
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
-from pidsl.model.wording import listed
+from pidsl.model.wording import listed, percent
 from pidsl.results.discovery import Critical, Law, LawTerm
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import Exponents, Group
@@ -48,6 +48,7 @@ def steady_notes(parameters: Parameters) -> Iterator[str]:
 
 
 def run_notes(fit: Fit) -> Iterator[str]:
+    yield from filter(None, [hidden_parameter(fit)])
     yield from _disagreements(fit)
     yield from _tied_carriers(fit)
 
@@ -63,6 +64,26 @@ def _disagreements(fit: Fit) -> Iterator[str]:
     labels = (rows.layout.run.label for rows in fit.dictionary.rows)
     if runs := sorted(f"{label} (by {m:.0%})" for label, m, o in zip(labels, misfit, odd) if o):
         yield f"The law of the other runs does not fit {listed(runs)}, which got little weight."
+
+
+def hidden_parameter(fit: Fit) -> str | None:
+    """If each run obeys the law's terms, but with coefficients that no carrier explains."""
+    if len(fit.dictionary.rows) < 3 or fit.unexplained < LEAST_DISAGREEMENT or not fit.chosen:
+        return None
+    terms, left = sorted(set(fit.dictionary.term[list(fit.best.subset)].tolist())), []
+    for rows in (run.taking([*terms, -1]) for run in fit.dictionary.rows):
+        values, noise = (part.reshape(-1, len(terms) + 1) for part in (rows.values, rows.noise))
+        sizes = np.linalg.norm(values, axis=0) + 1e-300
+        own = np.r_[-np.linalg.lstsq(values[:, :-1] / sizes[:-1], values[:, -1] / sizes[-1])[0], 1]
+        residual, floor = (float(np.sum((part @ (own / sizes)) ** 2)) for part in (values, noise))
+        left.append(uncertainty.excess(rows.independent, residual, floor))
+    if np.sqrt(np.quantile(left, 0.9)) > fit.unexplained / 10 or rows.independent < 3 * len(terms):
+        return None
+    forms = listed([str(fit.terms[term].form) for term in terms])
+    return (
+        f"Each run obeys a law in {forms}, but its coefficients differ from run to run by about "
+        f"{percent(fit.unexplained)} more than the parameters explain: one is missing or wrong."
+    )
 
 
 def _tied_carriers(fit: Fit) -> Iterator[str]:

@@ -20,7 +20,7 @@ class Band:
 
     def touching(self, span: slice) -> slice:
         """The rows that reach into these columns."""
-        first = np.searchsorted(self.starts + self.weights.shape[1], span.start, side="right")
+        first = np.searchsorted(self.starts, span.start - self.weights.shape[1], side="right")
         return slice(int(first), int(np.searchsorted(self.starts, span.stop)))
 
     def dense(self, rows: slice, span: slice) -> np.ndarray:
@@ -90,15 +90,6 @@ def _differences(grid: np.ndarray, points: np.ndarray, order: int, reach: int) -
     if degree < order:
         return Band(starts, np.zeros_like(offsets))
     return Band(starts, polynomial_weights(offsets, order, degree, taper))
-
-
-def interpolation(grid: np.ndarray, points: np.ndarray, width: int = 6) -> Band:
-    width = min(width, len(grid))
-    starts = nearest(grid, np.searchsorted(grid, points), width)
-    nodes = grid[starts[:, None] + np.arange(width)]
-    spans = nodes[:, :, None] - nodes[:, None, :] + np.eye(width)
-    ratios = np.where(np.eye(width), 1, (points[:, None] - nodes)[:, None, :] / spans)
-    return Band(starts, ratios.prod(axis=2))
 
 
 def roughness(grid: np.ndarray, order: int) -> np.ndarray:

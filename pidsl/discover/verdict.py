@@ -6,6 +6,7 @@ from pidsl.discover.fit import Fit
 from pidsl.discover.identities import NEAR, imbalances
 from pidsl.discover.layout import Layout
 from pidsl.discover.rows import constants_of
+from pidsl.discover.runs import hidden_parameter
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Polynomial
@@ -13,6 +14,7 @@ from pidsl.model.tasks import Expression
 
 EXPLAINED = 0.8  # of the part of the target that is not noise
 LEAST_R2 = 0.5
+SCATTER = 0.1  # between runs: more than this is no error in measuring their parameters
 ROUND_OFF = 1e-11
 
 
@@ -26,11 +28,14 @@ def vanishing(fit: Fit, target: Expression) -> float | None:
     return imbalance if imbalance < NEAR else None
 
 
-def objection(fit: Fit, r2: float) -> str | None:
+def objection(fit: Fit, r2: float, wider: str | None) -> str | None:
+    """`wider` is the objection that a better fit of a wider library raised, if any."""
     dictionary, best, target = fit.dictionary, fit.best, fit.generator.task.target
     signal = 1 - float(dictionary.target_noise @ dictionary.target_noise)
     if _is_round_off(fit):
         return f"{target} is zero throughout this data, so there is nothing to explain."
+    if reason := (fit.unexplained > SCATTER and hidden_parameter(fit)) or wider:
+        return reason
     if signal < LEAST_R2 / 2:
         return f"{target} cannot be told from the noise in this data."
     if not fit.terms:

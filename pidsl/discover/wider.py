@@ -1,6 +1,7 @@
 """Fit the user's library and, where it leaves more than noise, those that they may have meant."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -9,10 +10,13 @@ import numpy as np
 from pidsl.discover.fit import CLEAN, STAGES, Fit, Study, fit_library
 from pidsl.discover.identities import positive_fields
 from pidsl.model import limits
+from pidsl.model.errors import PidslError
 from pidsl.model.expression import name, product
+from pidsl.model.polynomial import Monomial
 from pidsl.model.tasks import Discover, Expression, Powers
 from pidsl.model.wording import percent
 from pidsl.symbolic.echelon import Echelon
+from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.library.carriers import CarrierFinder
 from pidsl.symbolic.library.factors import bare_field, held
 from pidsl.symbolic.library.terms import Generator, Term
@@ -51,7 +55,7 @@ def _with_wider_windows(fit: Fit) -> Fit:
             r.kept.all() for r in fit.dictionary.rows
         ):
             break
-        trial = fit_library(fit.generator, replace(fit.study, layouts=layouts), [len(fit.terms)])
+        trial = fit_library(fit.generator, replace(fit.study, layouts=layouts), len(fit.terms))
         if trial.levels[0] > BETTER * fit.levels[0] or len(trial.chosen) < len(fit.chosen):
             break
         fit = trial
@@ -65,8 +69,9 @@ def _with_denominator(fit: Fit) -> Attempt:
         if best.fit.unexplained < CLEAN or field == bare_field(model, fit.generator.task.target):
             continue
         generator = Generator(model, _times(fit.generator, field), study.identities)
-        trial = fit_library(generator, study, STAGES[:1])
-        if _beats(trial, best.fit) > HANDICAP and _divides(trial, field):
+        trial = fit_library(generator, study, STAGES[0])
+        nearly_exact = trial.unexplained < BETTER**3 * best.fit.unexplained
+        if nearly_exact and _beats(trial, best.fit) > HANDICAP and _divides(trial, field):
             best = Attempt(trial, field)
     return best
 
@@ -77,8 +82,8 @@ def _beats(trial: Fit, fit: Fit) -> float:
 
 def _divides(fit: Fit, field: str) -> bool:
     """Whether the field stays in a denominator. If it cancels, it has only weighted the windows."""
-    products = (m for term in fit.chosen for part in term.components for m in part.terms)
-    return any(fit.generator.model.atom(field) not in dict(factors) for factors in products)
+    bare = fit.generator.model.atom(field)
+    return any(bare not in dict(factors) for factors in _products(fit.chosen))
 
 
 def _times(generator: Generator, field: str) -> Discover:
@@ -96,15 +101,19 @@ def _challenged(attempt: Attempt) -> Attempt:
     """With an objection, if any constants or less symmetry would fit decisively better."""
     fit, best, lead = attempt.fit, attempt.fit, 0.0
     for generator, overruled in _wider_libraries(fit):
-        if best.unexplained >= CLEAN:
-            trial = fit_library(generator, fit.study.under(generator.model), STAGES[:1])
+        if best.unexplained < CLEAN:
+            break
+        with suppress(PidslError):  # a wider library may pass a limit that the user's does not
+            trial = fit_library(generator, fit.study.under(generator.model), STAGES[0])
             if (gain := _beats(trial, fit) - HANDICAP * overruled) > lead:
                 best, lead = trial, gain
     needs = dict(_needs(fit, best)) if best is not fit else {}
     if not needs:
         return attempt
     before, after = (percent(np.sqrt(each.levels[0])) for each in (fit, best))
-    details = [f"{form} needs {' and '.join(lines)}" for form, lines in needs.items()]
+    # With less symmetry the known terms fall apart into their components, which is no news.
+    new = [term for term in needs if not _products([term]) <= _products(fit.chosen)] or list(needs)
+    details = [f"{term.form} needs {' and '.join(needs[term])}" for term in new]
     note = (
         f"A wider library fits far better, leaving {after} of the target instead of {before}. "
         f"In it, {'; '.join(details[:4])}."
@@ -131,7 +140,7 @@ def _wider_libraries(fit: Fit) -> Iterator[tuple[Generator, int]]:
         yield Generator(wider, replace(task, symmetry=level), fit.study.identities), overruled
 
 
-def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[str, list[str]]]:
+def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[Term, list[str]]]:
     """The terms of the wider fit that the model lacks, and the lines that would admit each."""
     generator, dictionary, span = fit.generator, wider.dictionary, Echelon()
     for term in fit.terms:
@@ -140,19 +149,22 @@ def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[str, list[str]]]:
     for column, term in zip(wider.best.subset, wider.chosen):
         lines = []
         if dictionary.block_of(column).fresh and not generator.model.any_unknown:
-            lines.append(_admission(generator, term))
+            lines.append(_admission(generator, term, dictionary.powers(column)))
         absent = span.express(generator.vector(term.components)) is None
         if absent and symmetry != generator.task.symmetry:
-            lines.append(f"`symmetry = {symmetry}`")
+            lines.append(f"`symmetry = {symmetry}` (or a quantity declared with its direction)")
         if lines:
-            yield str(term.form), lines
+            yield term, lines
 
 
-def _admission(generator: Generator, term: Term) -> str:
-    missing = term.missing
-    for factor in term.directions:
-        missing = missing * generator.model.quantities[factor.name].dimension
+def _products(terms: list[Term]) -> set[Monomial]:
+    return {factors for term in terms for part in term.components for factors in part.terms}
+
+
+def _admission(generator: Generator, term: Term, carrier: Exponents) -> str:
+    missing = term.missing * generator.model.dimension_of(held(term.directions))
     reachable = CarrierFinder(generator.model, ANY_POWER).find(missing, held(term.directions))
     if len(reachable) and not len(term.carriers):
         return HIGHER_POWERS
-    return f"a constant of its own, such as `unknown c [{term.missing}]`"
+    unit = term.missing / generator.model.dimension_of(carrier)
+    return f"a constant of its own, such as `unknown c [{unit}]`"

@@ -4,21 +4,13 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from numpy.polynomial import legendre
 
-from pidsl.discover.stencils import Band, interpolation, is_even, roughness
+from pidsl.discover.stencils import Band, is_even
 
-POWER = 8  # the test function is (1 - s^2)^POWER
+POWER = 8  # the test function is (1 - s^2)^POWER on [-1, 1]
+MOST_MOMENTS = 28
 LONG_STEP = 4.5  # times the steps around it: the record has a break there
-
-
-@cache
-def _derivative(order: int, power: int) -> Polynomial:
-    """The polynomial that multiplies (1 - s^2)^(power - order) in the derivative."""
-    if not order:
-        return Polynomial([1])
-    last = _derivative(order - 1, power)
-    return last.deriv() * Polynomial([1, 0, -1]) - last * Polynomial([0, 2 * (power - order + 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +33,15 @@ class Windows:
     @property
     def whole(self) -> np.ndarray:
         """Whether each window is free of breaks in the record."""
-        steps = np.diff(self.grid)
         if not self.half or self.even:
             return np.ones(len(self), dtype=bool)
-        inside = steps[self.starts[:, None] + np.arange(2 * self.half)]
-        limit = np.maximum(LONG_STEP * np.median(inside, axis=1), inside.sum(axis=1) / 8)
-        return inside.max(axis=1) <= limit
-
-    def margin(self, halo: int) -> int:
-        """How far beyond a window the samples reach that its integrals use."""
-        return max(halo, 5 if self.half and not self.even else 0)
+        steps = np.diff(self.grid[self.support(0).columns], axis=1)
+        limit = np.maximum(LONG_STEP * np.median(steps, axis=1), steps.sum(axis=1) / 8)
+        return steps.max(axis=1) <= limit
 
     def support(self, margin: int) -> Band:
-        return Band(self.starts - margin, np.ones((len(self), 2 * (self.half + margin) + 1)))
+        shape = len(self), 2 * (self.half + margin) + 1
+        return Band(self.starts - margin, np.broadcast_to(1.0, shape))
 
     def band(self, order: int, twin: bool = False) -> Band:
         """Rows that give the windowed mean of a derivative, by parts.
@@ -62,59 +50,57 @@ class Windows:
         rows do, and so give an independent sample of the noise in every integral.
         """
         if (order, twin) not in self._made:
-            uneven = self._uneven_twin if twin else self._uneven
-            self._made[order, twin] = (
-                self._even(order, twin) if self.even or not self.half else uneven(order)
-            )
+            self._made[order, twin] = Band(self.starts, self._rows(order, twin))
         return self._made[order, twin]
 
-    def _even(self, order: int, twin: bool) -> Band:
+    def _rows(self, order: int, twin: bool) -> np.ndarray:
         if not self.half:
-            return Band(self.starts, np.full((len(self), 1), float(order == 0 and not twin)))
-        radius = self.half * (self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
-        row = _shape(2 * self.half + 1, order, twin) / radius**order
-        return Band(self.starts, row * (-1.0) ** (twin * self.starts[:, None]))
-
-    def _uneven(self, order: int) -> Band:
-        """Interpolate to a finer, even grid in each window, and integrate there."""
-        low, high = self.grid[self.starts], self.grid[self.starts + 2 * self.half]
-        fine = np.linspace(low, high, 4 * self.half + 1, axis=1)
-        values = _shape(fine.shape[1], order, False) / ((high - low)[:, None] / 2) ** order
-        pieces = interpolation(self.grid, fine.ravel())
-        weights = pieces.weights.reshape(*fine.shape, -1) * values[:, :, None]
-        return _gathered(self.starts, pieces.columns.reshape(weights.shape), weights)
-
-    def _uneven_twin(self, order: int) -> Band:
-        """On uneven steps alternation alone lets the signal through, so cancel that first."""
-        band, rough = self.band(order), roughness(self.grid, 4)
-        firsts = np.clip(band.columns - 2, 0, len(rough) - 1)
-        weights = rough[firsts] * (band.weights * (-1.0) ** band.columns)[:, :, None]
-        twin = _gathered(band.starts, firsts[:, :, None] + np.arange(5), weights)
-        sizes = [np.linalg.norm(b.weights, axis=1, keepdims=True) for b in (band, twin)]
-        return Band(twin.starts, twin.weights * sizes[0] / sizes[1])
-
-
-def _gathered(anchors: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> Band:
-    """Sum scattered weights, (rows, ...), into a band that keeps a fixed place beside `anchors`."""
-    offsets = columns.reshape(len(anchors), -1) - anchors[:, None]
-    first, width = offsets.min(), np.ptp(offsets) + 1
-    places = offsets - first + width * np.arange(len(anchors))[:, None]
-    summed = np.bincount(places.ravel(), weights.ravel(), width * len(anchors))
-    return Band(anchors + first, summed.reshape(-1, width))
+            return np.full((len(self), 1), float(order == 0 and not twin))
+        signs = (-1.0) ** (twin * self.starts[:, None])
+        if self.even:
+            radius = self.half * (self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
+            return _even_rule(2 * self.half + 1, order, twin) * signs / radius**order
+        places = self.grid[self.support(0).columns]
+        radii = (places[:, -1:] - places[:, :1]) / 2
+        count = max(order + 2, min(MOST_MOMENTS, self.half + 2))
+        rule = _rule((places - places[:, :1]) / radii - 1, 0 * places, count, order, twin)
+        return rule * signs / radii**order
 
 
 @cache
-def _shape(points: int, order: int, twin: bool) -> np.ndarray:
-    """Quadrature weights on [-1, 1] that give the windowed mean of a derivative."""
-    s = np.linspace(-1, 1, points)
-    bump = (1 - s**2) ** POWER
-    row = (-1) ** order * _derivative(order, POWER)(s) * (1 - s**2) ** max(POWER - order, 0)
-    row *= (-1.0) ** (twin * np.arange(points)) / bump.sum()
-    # Make the rule exact for low powers, or a field's large mean would leak into its derivatives.
-    count = min(order + 4, points - 4)
-    powers = np.vander(s, count, increasing=True)
-    exact = np.array([Polynomial.basis(n).deriv(order)(s) @ bump for n in range(count)]) * (
-        not twin
-    )
-    room = powers * np.sqrt(bump)[:, None]
-    return row + room @ np.linalg.solve(powers.T @ room, exact / bump.sum() - row @ powers)
+def _test_function(order: int) -> legendre.Legendre:
+    """The derivative that integration by parts leaves, of a test function with integral 1."""
+    bump = legendre.Legendre([2 / 3, 0, -2 / 3]) ** POWER
+    return (-1) ** order * bump.deriv(order) / (2 * bump.coef[0])
+
+
+@cache
+def _even_rule(points: int, order: int, twin: bool) -> np.ndarray:
+    """Evenly spaced samples of the test function are nearly exact, and need little mending."""
+    s = np.linspace(-1, 1, points)[None]
+    samples = _test_function(order)(s) * 2 / (points - 1)
+    return _rule(s, samples, min(order + 4, points - 4), order, twin)
+
+
+def _rule(s: np.ndarray, guess: np.ndarray, count: int, order: int, twin: bool) -> np.ndarray:
+    """For rows of points in [-1, 1], the weights nearest to `guess` that integrate the first
+    `count` polynomials exactly.
+
+    Otherwise a field's large mean would leak into its derivatives. With a guess of zero these are
+    the least weights that will do, so close or missing samples amplify no noise.
+    """
+    taper = np.maximum(1 - s**2, 0) ** (POWER // 4)
+    frame, triangle = np.linalg.qr(legendre.legvander(s, count - 1) * taper[:, :, None])
+    coefficients = np.pad(_test_function(order).coef.astype(float), (0, count))[:count]
+    moments = coefficients * 2 / (2 * np.arange(count) + 1)
+
+    def mended(weights: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        lacking = wanted - (weights[:, None] @ legendre.legvander(s, count - 1))[:, 0]
+        steps = np.linalg.solve(triangle.transpose(0, 2, 1), lacking[:, :, None])
+        return weights + (frame @ steps)[:, :, 0] * taper
+
+    rule = mended(guess, moments)
+    if not twin:
+        return rule
+    blind = mended(rule * (-1.0) ** np.arange(s.shape[1]), 0 * moments)
+    return blind * (np.linalg.norm(rule, axis=1) / np.linalg.norm(blind, axis=1))[:, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact
 from pidsl.model.polynomial import Atom
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
@@ -54,6 +55,13 @@ class Model:
         owner, size = self.owners[name], len(self.space)
         place = owner.components.index(name)
         return ((), (place,), divmod(place, size or 1))[owner.rank]
+
+    def dimension_of(self, powers: Mapping[str, Exact]) -> Dimension:
+        """Of a product of powers of quantities or their components."""
+        total = DIMENSIONLESS
+        for name, power in powers.items():
+            total = total * (self.quantities.get(name) or self.owners[name]).dimension ** power
+        return total
 
     def atom(self, name: str) -> Atom:
         """The atom of a scalar name."""

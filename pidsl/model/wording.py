@@ -6,4 +6,6 @@ def listed(names: list[str]) -> str:
 
 
 def percent(share: float, digits: int = 2) -> str:
+    if 0 < share < 1e-6:
+        return "under 0.0001%"
     return f"{float(f'{100 * share:.{digits}g}'):g}%"

@@ -6,6 +6,7 @@ import sympy as sp
 import xarray as xr
 
 import pidsl
+from examples.numerics import Box, march
 from tests.discover import systems
 from tests.discover.systems import LINE, PLANE, discover, noisy, notes, worst_error
 
@@ -162,3 +163,25 @@ def test_other_selectors(method):
         optimizer = pytest.importorskip("pysindy").STLSQ(threshold=0.05)
         result = model.discover("dt(u)", noisy(systems.burgers(), 0.05), selector=optimizer)
     assert worst_error(result, WAVES["burgers"][2]) < 0.02
+
+
+def test_buoyancy_with_two_identities_in_the_data():
+    """A known vector, a pseudo-scalar, and fields that are tied by div(V) = 0 and w = curl(V)."""
+    box, rng = Box((1.0, 1.0), (48, 48)), np.random.default_rng(0)
+
+    def nonlinear(state):
+        carried = np.array([box.advection(box.velocity(state[0]), field) for field in state])
+        return carried + np.array([9.8 * box.d[0] * state[1], 0 * state[1]])
+
+    start = box.spectrum(np.array([size * box.random_field(0.5, rng) for size in (3, 0.05)]))
+    linear = np.array([2e-3 * box.lap, 3e-3 * box.lap])
+    history = march(start, linear, nonlinear, interval=0.02, frames=30, max_step=0.005)
+    frames = box.values(np.array([[*state, *box.velocity(state[0])] for state in history]))
+    fields = {name: (("t", "x", "y"), frames[:, i]) for i, name in enumerate("wbuv")}
+    data = xr.Dataset(fields, {"t": 0.02 * np.arange(30), "x": box.axes[0], "y": box.axes[1]})
+    text = PLANE + "field w [1/s] axial\nfield b [1]\nfield V = (u, v) [m/s]\n"
+    text += "const g = (0, -9.8) [m/s^2]\nunknown kappa, nu [m^2/s]\ndiscover dt(w)"
+    result = discover(text, noisy(data, 0.01))
+    truth = "-u*w_x - v*w_y + 9.8*b_x + 0.002*(w_xx + w_yy)"
+    assert worst_error(result, truth) < 0.02 and list(result.unknowns) == ["nu"]
+    assert "curl(V) = w holds" in notes(result)

@@ -174,3 +174,32 @@ def test_dimensionless_sindy_ranks_its_choices():
     result = model.discover("diff(phi, t, 2)", method="stls", degree=7, order=1, threshold=1e-3)
     assert "choices of a time scale" in notes(result)
     assert carriers(result)["phi", ("R", -1), ("g", 1)] == pytest.approx(-1, rel=0.02)
+
+
+def discharges(capacities):
+    t, resistances = np.linspace(0, 5, 100), np.geomspace(0.5, 2, len(capacities))
+    return [{"t": t, "V": np.exp(-t / R / C), "R": R} for R, C in zip(resistances, capacities)]
+
+
+@pytest.mark.parametrize(
+    "declared, capacities, words",
+    [
+        ("", [0.7] * 6, "unknown c [kg*m^2/(s^4*A^2)]"),
+        ("unknown C [F]", [0.7, 1.5, 0.6, 1.9, 1.1, 0.8, 1.4, 0.5], "from run to run"),
+    ],
+    ids=["constant", "parameter"],
+)
+def test_a_quantity_that_is_not_declared(declared, capacities, words):
+    text = f"time t [s]\nfield V [V]\nparam R [ohm]\n{declared}\ndiscover dt(V)"
+    result = discover(text, discharges(capacities))
+    assert not result.found and words in notes(result)
+
+
+def test_samples_at_random_times():
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, 30, 900))
+    z = np.exp(-0.1 * t) * np.sin(2 * t) + 0.003 * rng.standard_normal(900)
+    result = discover(
+        "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2)", {"t": t, "z": z}
+    )
+    assert worst_error(result, "-4.01*z - 0.2*z_t") < 0.02
