@@ -130,3 +130,11 @@ def test_collapse_answers_a_question_from_python():
     result = model.collapse(model["T"], table, inputs="L a g")
     [group] = result.groups.values()
     assert result.found and {symbol.name for symbol in group.free_symbols} == {"L", "a"}
+
+
+def test_a_sympy_prefix_is_part_of_the_value():
+    from sympy.physics.units import kilo, pascal
+
+    builder = pidsl.Builder()
+    builder.const("p", 2 * kilo * pascal)
+    assert builder.build().record.constants["p"] == pytest.approx(2000)

@@ -3,7 +3,6 @@
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 
 if TYPE_CHECKING:
@@ -40,29 +39,30 @@ class Displayed:
 
         return f"$\\displaystyle {as_math(page_of(self), notes=True)}$"
 
-    def plot(self) -> list["Figure"]:
-        """Of a result: its figures. None of them is registered with pyplot."""
+
+class Result(Displayed):
+    """What a `collapse` or a `discover` gives."""
+
+    model: Model
+
+    def plot(self: Any) -> list["Figure"]:
+        """Its figures. None of them is registered with pyplot."""
         from pidsl.present.plots import figures
 
-        return figures(self._result())
+        return figures(self)
 
-    def to_json(self) -> str:
-        """Of a result: the text that `save` writes and `pidsl run --json` prints."""
+    def to_json(self: Any) -> str:
+        """The text that `save` writes and `pidsl run --json` prints."""
         from pidsl.present.saved import as_json
 
-        return as_json([self._result()])
+        return as_json([self])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Of a result: write it as JSON, for `pidsl.load_results`."""
+        """Write it as JSON, for `pidsl.load_results`."""
         from pidsl.api.files import check_outputs, write
 
-        check_outputs([path], self._result().model)
+        check_outputs([path], self.model)
         write(path, self.to_json())
-
-    def _result(self) -> Any:
-        if not hasattr(self, "found"):
-            raise PidslError("only the result of a collapse or a discover is plotted or saved")
-        return self
 
 
 class Shown(Displayed):

@@ -1,20 +1,24 @@
 """The results of `collapse` and `discover`, with what a user does with them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from pidsl.api.display import Displayed
+from pidsl.api.display import Result
 from pidsl.data.load import load_table
 from pidsl.model.errors import PidslError, suggest
 from pidsl.model.polynomial import Atom
-from pidsl.results.collapse import CollapseRecord
+from pidsl.results.collapse import CollapseRecord, Columns, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law
 from pidsl.results.simulation import Input, System, interpolated
+
+STEADY_SLACK = 0.01
 
 
 class ExtrapolationWarning(UserWarning):
@@ -26,7 +30,7 @@ def publish(record: CollapseRecord | DiscoveryRecord) -> Any:
     return public(**{field.name: getattr(record, field.name) for field in fields(record)})
 
 
-class Collapse(Displayed, CollapseRecord):
+class Collapse(Result, CollapseRecord):
     def predict(self, table: Any) -> Any:
         """The target for new rows, in its declared unit. A row with a gap gives NaN.
 
@@ -34,12 +38,11 @@ class Collapse(Displayed, CollapseRecord):
         """
         if not self.found:
             raise PidslError("no law was found, so there is nothing to predict with")
-        columns, rows = self._columns(table)
-        for group, beyond in zip(self.input_groups, self.outside(columns, rows).T):
+        columns, rows = self._columns(table, self.inputs)
+        for text, beyond in self._strays(table, columns, rows):
             if beyond.any():
-                low, high = self.ranges[:, self.input_groups.index(group)]
-                text = f"{beyond.sum()} of {rows} rows have {group.name} outside {low:.4g} to {high:.4g}"
-                warnings.warn(text + ", the range of the data", ExtrapolationWarning, stacklevel=2)
+                message = f"{beyond.sum()} of {rows} rows have {text}"
+                warnings.warn(message, ExtrapolationWarning, stacklevel=2)
         predicted = {}
         for response in self.responses:
             values = self.target_at(response, columns, rows)
@@ -48,18 +51,33 @@ class Collapse(Displayed, CollapseRecord):
         return predicted if len(predicted) > 1 else predicted.popitem()[1]
 
     def in_range(self, table: Any) -> np.ndarray:
-        """For each row, whether all its groups lie within the range of the data."""
-        return ~self.outside(*self._columns(table)).any(axis=1)
+        """For each row, whether it has no gap and all its groups lie within the data's range."""
+        columns, rows = self._columns(table, self.inputs)
+        gaps = (np.broadcast_to(np.isnan(columns[name]), rows) for name in self.inputs)
+        beyond = (mask for _, mask in self._strays(table, columns, rows))
+        return ~reduce(np.logical_or, [*gaps, *beyond], np.zeros(rows, dtype=bool))
 
-    def _columns(self, table: Any) -> tuple[dict[str, Any], int]:
-        names = [name for name in self.inputs if name not in self.model.constants]
+    def _strays(self, table: Any, columns: Columns, rows: int) -> Iterator[tuple[str, np.ndarray]]:
+        """For each group, the rows beyond its range. One that never varied has no range at all."""
+        masks = self.outside(columns, rows).T
+        for group, (low, high), mask in zip(self.input_groups, self.ranges.T, masks):
+            yield f"{group.name} outside {low:.4g} to {high:.4g}, the range of the data", mask
+        for group, value in self.steady:
+            with suppress(PidslError):  # the table need not hold what the law does not use
+                own = self._columns(table, [name for name, _ in group.powers])[0]
+                moved = np.abs(product_values(group.powers, own, rows) / value - 1) > STEADY_SLACK
+                label = group.name if group.title else group
+                yield f"{label} away from {value:.4g}, its only value in the data", moved
+
+    def _columns(self, table: Any, wanted: list[str]) -> tuple[dict[str, Any], int]:
+        names = [name for name in wanted if name not in self.model.constants]
         if not names:
             return dict(self.model.constants), len(table) if hasattr(table, "iloc") else 1
         columns = load_table(self.model, names, table, keep_gaps=True).columns
         return {**self.model.constants, **columns}, len(columns[names[0]])
 
 
-class Discovery(Displayed, DiscoveryRecord):
+class Discovery(Result, DiscoveryRecord):
     def _law(self) -> Law:
         if self.law is None:
             raise PidslError("no law was found", hint=" ".join(self.notes[:1]))

@@ -5,12 +5,12 @@ from typing import Any
 
 from pidsl.api.display import Shown
 from pidsl.api.model import Model
+from pidsl.collapse.units import check_units
 from pidsl.model import model as checked
 from pidsl.model.errors import PidslError, Problem
 from pidsl.model.tasks import Collapse, Discover
 from pidsl.present.escapes import own_symbol
 from pidsl.present.symbolic import basis_page, check_page
-from pidsl.symbolic.nullspace import solve
 
 
 def check(model: Model, data: Any = None) -> Shown:
@@ -30,7 +30,7 @@ def check(model: Model, data: Any = None) -> Shown:
             attempt(own_symbol, quantity)
     for task in record.tasks:
         for output in task.outputs if isinstance(task, Collapse) else ():
-            attempt(_check_target, record, task, output.name)
+            attempt(check_units, record, task, output.name)
     if record.sources or data is not None:
         from pidsl.data.describe import describe
 
@@ -40,14 +40,6 @@ def check(model: Model, data: Any = None) -> Shown:
     if problems:
         raise PidslError.of(dict.fromkeys(problems))
     return Shown(check_page(record, readings))
-
-
-def _check_target(model: checked.Model, task: Collapse, target: str) -> None:
-    dimensions = [model.owners[name].dimension for name in task.inputs]
-    if solve(dimensions, model.owners[target].dimension) is None:
-        from pidsl.collapse.job import check_units  # words the cause, but imports sympy
-
-        check_units(model, task, target)
 
 
 def _check_fed(model: checked.Model, task: Collapse | Discover, data: Any, fed: set[str]) -> None:

@@ -79,7 +79,9 @@ def find_exponents(
     order = np.random.default_rng(0).permutation(len(logs))
     arrays = (logs, known_features(logs, known), scaled_outputs(outputs))
     total = STEPS + POLISH_ROUNDS * POLISH_STEPS
-    with _training(), tqdm(desc="BuckiNet", total=total, delay=2, disable=None, leave=False) as bar:
+    # On the second line, since the command line keeps its clock on the first.
+    bar = tqdm(desc="BuckiNet", total=total, delay=2, disable=None, leave=False, position=1)
+    with _training(), bar:
         table = [torch.tensor(array[order], device=device) for array in arrays]
         layer = BuckiLayer(
             dimensions * bool(constrained),

@@ -9,12 +9,10 @@ from pidsl.collapse.attempt import Attempt, best_attempt
 from pidsl.collapse.laws import Intervals, intervals, with_laws
 from pidsl.collapse.missing import missing_quantity
 from pidsl.collapse.sample import Sample, load_sample, spaced
-from pidsl.model.dimension import BASE_NAMES, BASE_UNITS
-from pidsl.model.errors import PidslError
+from pidsl.collapse.units import check_units
 from pidsl.model.model import Model
 from pidsl.model.tasks import Collapse
 from pidsl.results.collapse import CollapseRecord, group_values
-from pidsl.symbolic.nullspace import solve
 
 PLOTTED_ROWS = 2_000
 
@@ -33,29 +31,11 @@ def collapse(
             notes = doubts or list(remarks.failure_notes(best))
             return _record(best, False, {}, notes)
         final = best.reduced()
-        final, exponents = with_laws(final) if formula else (final, intervals(final))
+        # The papers' methods end at the groups, and the search would take longer than they do.
+        seek = formula and (task.method == "projection" or not final.groups)
+        final, exponents = with_laws(final) if seek else (final, intervals(final))
         notes = [*remarks.law_notes(final, exponents), *remarks.rival_notes(final, best)]
         return _record(final, True, exponents, notes)
-
-
-def check_units(model: Model, task: Collapse, target: str) -> None:
-    """Before any data is read: some product of the inputs must cancel the target's unit."""
-    dimension = model.owners[target].dimension
-    dimensions = [model.owners[name].dimension for name in task.inputs]
-    if solve(dimensions, dimension) is not None:
-        return
-    absent = [
-        f"{word} [{unit}]"
-        for i, (word, unit) in enumerate(zip(BASE_NAMES, BASE_UNITS))
-        if dimension.exponents[i] and not any(d.exponents[i] for d in dimensions)
-    ]
-    why = (
-        f"no input has {' or '.join(absent)} in its unit"
-        if absent
-        else "no product of the inputs has that unit"
-    )
-    hint = "a quantity that matters is missing: declare it as a param or a const"
-    raise PidslError(f"no group can hold {target} [{dimension}]: {why}", task.span, hint)
 
 
 def _doubts(attempt: Attempt) -> list[str]:

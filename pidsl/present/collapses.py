@@ -10,6 +10,7 @@ from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.printer import factors_of, signed
 from pidsl.present.symbolic import group_equations, powers_node
 from pidsl.results.collapse import CollapseRecord, Response
+from pidsl.results.estimate import Estimate
 
 FORMULA_DIGITS = 7  # the search has already dropped those that the data does not support
 
@@ -48,18 +49,28 @@ def law_node(record: CollapseRecord, response: Response) -> Node:
     return call("of", *map(name, (*axis, *groups)))
 
 
+def _raw(estimate: Estimate) -> Node:
+    return number(round(estimate.value, 3))
+
+
 def _exponents(record: CollapseRecord) -> Table:
     groups = [*(response.output for response in record.responses), *record.input_groups]
+    heading, fitted = "when fitted freely (95% interval)", measured
+    if record.method != "projection":  # the papers' methods give no intervals
+        heading, fitted = f"as {record.method} found it", _raw
     rows: list[list[Cell]] = []
     for group in groups:
         powers = dict(group.powers)
-        free = [(k, e) for k, e in record.exponents.get(group.name, {}).items() if e.margin]
-        free = [(key, e) for key, e in free if key in powers or abs(e.value) > e.margin]
+        free = list(record.exponents.get(group.name, {}).items())
+        if record.method == "projection":
+            free = [
+                (k, e) for k, e in free if e.margin and (k in powers or abs(e.value) > e.margin)
+            ]
         for i, (key, estimate) in enumerate(free):
             owner = group.title or group in record.input_groups
             label: Cell = "" if i else name(group.name) if owner else powers_node(group.powers)
-            rows.append([label, name(key), number(powers.get(key, 0)), measured(estimate)])
-    return Table(["group", "quantity", "exponent", "when fitted freely (95% interval)"], rows)
+            rows.append([label, name(key), number(powers.get(key, 0)), fitted(estimate)])
+    return Table(["group", "quantity", "exponent", heading], rows)
 
 
 def _ranges(record: CollapseRecord) -> tuple[Cell, ...]:
@@ -93,7 +104,9 @@ def collapse_page(record: CollapseRecord) -> Page:
     blocks.append((*quality(record.r2), f"; {counted(record.rows, 'run' if curves else 'row')}."))
     blocks += [_ranges(record)] if record.input_groups else []
     if any(response.formula is None for response in record.responses):
-        blocks.append("No short formula fits: f is the smooth curve that predictions use.")
+        sought = record.method == "projection" and not curves
+        why = "No short formula fits" if sought else "No formula was sought"
+        blocks.append(f"{why}: f is the smooth curve that predictions use.")
     if (exponents := _exponents(record)).rows:
         blocks.append(exponents)
     return Page(record.model, title, blocks, record.notes)

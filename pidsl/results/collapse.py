@@ -14,6 +14,7 @@ from pidsl.model.symbols import sympy_powers
 from pidsl.results.curve import Curve
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import Group
+from pidsl.symbolic.steady import steady_groups
 
 Columns = Mapping[str, np.ndarray]
 
@@ -104,6 +105,17 @@ class CollapseRecord:
         groups = (*self.input_groups, *(response.output for response in self.responses))
         targets = {response.target for response in self.responses}
         return sorted({name for group in groups for name, _ in group.powers} - targets)
+
+    @cached_property
+    def steady(self) -> list[tuple[Group, float]]:
+        """The groups that never varied, each with its value."""
+        targets = {response.target for response in self.responses}
+        columns = {n: v for n, v in self.points.items() if n not in targets and v.all()}
+        if not columns:
+            return []
+        logs = np.log(np.abs(np.array(list(columns.values())))).T
+        groups = steady_groups(self.model, list(columns), logs)
+        return [(g, float(np.median(product_values(g.powers, columns, len(logs))))) for g in groups]
 
     def output_at(self, response: Response, groups: np.ndarray) -> np.ndarray:
         """The dimensionless output for rows of group values, as (rows, columns)."""

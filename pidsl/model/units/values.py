@@ -43,7 +43,9 @@ def split_quantity(value: Any) -> tuple[Any, str | None]:
 
 def _from_sympy(value: Any) -> tuple[float, str | None]:
     from sympy.physics.units import Quantity
+    from sympy.physics.units.prefixes import Prefix
 
+    value = value.replace(lambda part: isinstance(part, Prefix), lambda part: part.scale_factor)
     number, units = value.as_independent(Quantity, as_Add=False)
     powers = {} if units == 1 or value == 0 else units.as_powers_dict()
     if (
