@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from .fitting import Fit, Problem, fit
-from .terms import Sum, Term, is_coefficient, moved, rebuild, replaced, size, sums, walk
+from .terms import Sum, Term, evaluate, is_coefficient, moved, rebuild, replaced, size, sums, walk
 
 STRUCTURE_BITS = 5  # to name a term or a call
 COINCIDENCE_BITS = 2  # some fraction, root or multiple of pi lies near any measured number
@@ -127,8 +127,22 @@ def tolerated(current: Fit, problem: Problem, chi_squared: float) -> float:
     return max(current.error * np.sqrt(1 + chi_squared / len(problem.target)), 10 * problem.floor)
 
 
+def without_idle_calls(current: Fit, problem: Problem) -> Fit:
+    """A fit can switch a function off, as in cos(1e-8*x), instead of dropping it."""
+    for term in walk(current.terms):
+        for i, (function, inner) in enumerate(term.calls):
+            if function in ("cos", "exp") and abs(evaluate(inner, problem.groups)).max() < 1e-3:
+                place, calls = 1 + problem.groups.count + i, term.calls[:i] + term.calls[i + 1 :]
+                bare = Term(np.delete(term.numbers, place), np.delete(term.free, place), calls)
+                trial = fit(replaced(current.terms, term, (bare,)), problem, 8)
+                if trial.error <= tolerated(current, problem, 10):
+                    return without_idle_calls(trial, problem)
+    return current
+
+
 def pruned(current: Fit, problem: Problem) -> Fit:
     """The fit without the terms that the search took in on its way and no longer needs."""
+    current = without_idle_calls(current, problem)
     terms = list(walk(current.terms))
     spare = {id(t) for members in sums(current.terms) if len(members) > 1 for t in members}
     removable = np.flatnonzero([id(term) in spare for term in terms])
