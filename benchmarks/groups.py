@@ -87,7 +87,7 @@ def collapse(quick: bool) -> Iterator[str]:
             *("blasius", "u/U", partial(blasius.make, size=400, noise=0.02), ETA, 5),
         ),
         "pendulum, 3000 rows": ("pendulum", "alpha", partial(pendulum.make, size=3000), SWING, 3),
-        "hoop, 3000 curves": ("hoop_curves", "phi", partial(curves, 3000), HOOP, 2),
+        "hoop, 3000 curves": ("hoop_curves", "phi", partial(curves, 3000), HOOP, 1),
     }
     methods = ["projection", "kernel"] + ["buckinet"] * bool(find_spec("torch") and not quick)
     rows = []

@@ -66,13 +66,14 @@ def score_groups(truth: Sequence[Mapping[str, float]], result: Any) -> Score | N
     snapped = [dict(group.powers) for group in result.input_groups]
     free = [result.exponents[g.name] for g in result.input_groups if g.name in result.exponents]
     raw = [{name: estimate.value for name, estimate in group.items()} for group in free]
+    raw = raw or snapped  # groups that fill the null space have no free exponent
     names = sorted({name for group in (*truth, *snapped, *raw) for name in group})
     want, got, fitted = (
         np.array([[float(group.get(name, 0)) for group in groups] for name in names])
         for groups in (truth, snapped, raw)
     )
     joint = int(np.linalg.matrix_rank(np.c_[want, got], 1e-6))
-    error = np.abs(fitted - want @ np.linalg.lstsq(want, fitted)[0]).max() if raw else np.nan
+    error = np.abs(fitted - want @ np.linalg.lstsq(want, fitted)[0]).max(initial=0)
     return Score(joint - len(snapped), joint - len(truth), error)
 
 
