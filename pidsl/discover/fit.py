@@ -66,6 +66,11 @@ class Fit:
         """The misfit beyond noise, relative to the target."""
         return float(np.sqrt(self.levels[0] - self.levels[1]))
 
+    @property
+    def near_noise(self) -> bool:
+        """Whether the misfit is slight, in itself or beside the noise."""
+        return self.unexplained**2 < max(CLEAN**2, self.levels[1] / 2)
+
     def lead_over(self, other: "Fit") -> float:
         """The evidence, as a chi-square, that this fit is the better one."""
         evidence = Evidence(self.dictionary.independent, max(self.levels[1], 1e-300))

@@ -8,19 +8,21 @@ import numpy as np
 
 from pidsl.discover.fit import Study
 from pidsl.discover.layout import Layout
-from pidsl.discover.rows import project
+from pidsl.discover.rows import natural_size, project
 from pidsl.discover.uncertainty import excess
 from pidsl.model import expression
 from pidsl.model.expression import Node, call, name, number
 from pidsl.model.model import Model
-from pidsl.model.polynomial import Polynomial
+from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.quantity import Quantity, Role
+from pidsl.model.tasks import Discover, Given
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.library.carriers import carrier_node
-from pidsl.symbolic.library.terms import Generator
+from pidsl.symbolic.library.terms import Generator, usable_givens
 
 EXACT = 1e-3  # of the size of its parts
 NEAR = 0.02
+ROUNDING = 1e-7  # of the size that a sum could have
 VISIBLE = 0.3  # an identity can be seen only if the noise is below this share of its parts
 
 
@@ -76,26 +78,54 @@ def _differential(generator: Generator) -> Iterator[tuple[Node, Node]]:
 def imbalances(
     model: Model, layouts: Sequence[Layout], sums: Sequence[Sequence[Polynomial]]
 ) -> list[float]:
-    """How far each sum is from zero beyond its noise, relative to the sizes of its parts."""
-    if not sums:
-        return []
+    """How far each sum is from zero beyond its noise, relative to the sizes of its parts.
+
+    It is 1 where the noise is too large to show that they cancel.
+    """
+    found = _balances(model, layouts, sums)
+    return np.where(found[..., 1] < VISIBLE, found[..., 0], 1).max(axis=0).tolist()
+
+
+def _balances(
+    model: Model, layouts: Sequence[Layout], sums: Sequence[Sequence[Polynomial]]
+) -> np.ndarray:
+    """For each run and sum: its relative size beyond noise and rounding, and in all."""
+    found = np.zeros((len(layouts), len(sums), 2))
     parts = [
         (i, j, Polynomial({m: c}))
-        for i, s in enumerate(sums)
-        for j, p in enumerate(s)
-        for m, c in p.terms.items()
+        for i, components in enumerate(sums)
+        for j, component in enumerate(components)
+        for m, c in component.terms.items()
     ]
-    rows = project(model, layouts, [[part] for *_, part in parts])
-    errors = np.zeros(len(sums))
-    for run, (i, components) in product(rows, enumerate(sums)):
+    rows = project(model, layouts, [[part] for *_, part in parts]) if parts else []
+    for (r, run), (i, components) in product(enumerate(rows), enumerate(sums)):
         mixture = np.array(
             [[(a, b) == (i, j) for j in range(len(components))] for a, b, _ in parts]
         )
-        size = (run.values[..., mixture.any(axis=1)] ** 2).sum() + 1e-300
+        size = (run.values[..., mixture.any(axis=1)] ** 2).sum()
         total, noise = (((values @ mixture) ** 2).sum() for values in (run.values, run.noise))
-        error = np.sqrt(excess(run.independent, total, noise) / size)
-        errors[i] = max(errors[i], error if total < VISIBLE**2 * size and size > 1e-299 else 1)
-    return errors.tolist()
+        visible = (
+            size > run.kept.sum() * (ROUNDING * natural_size(model, run.layout, components)) ** 2
+        )
+        beyond = excess(run.independent, total, noise)
+        found[r, i] = np.sqrt(np.array([beyond, total]) / size) if visible else (0, 1)
+    return found
+
+
+def false_givens(model: Model, task: Discover, layouts: Sequence[Layout]) -> dict[Given, float]:
+    """The given equations that the data contradicts, with how far. They would spoil the law."""
+    layout, known = layouts[0], {*model.constants, *model.axes, *layouts[0].run.params}
+
+    def measurable(atom: Atom) -> bool:
+        windowed = all(w.half or not n for w, n in zip(layout.windows, atom.orders))
+        return atom.name in known or (
+            atom.name in layout.surveys and (windowed or layout.pointwise)
+        )
+
+    givens = usable_givens(model, task)
+    givens = [g for g in givens if all(measurable(a) for r in g.residuals for a in r.atoms())]
+    errors = _balances(model, layouts, [given.residuals for given in givens])[..., 0].max(axis=0)
+    return {given: float(error) for given, error in zip(givens, errors) if error > NEAR}
 
 
 def _algebraic(generator: Generator, study: Study) -> Iterator[Identity]:

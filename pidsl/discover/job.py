@@ -14,7 +14,7 @@ from pidsl.discover.coefficients import Parameters
 from pidsl.discover.compact import compacted
 from pidsl.discover.expected import with_expected_terms
 from pidsl.discover.fit import Study
-from pidsl.discover.identities import Identity, find_identities
+from pidsl.discover.identities import Identity, false_givens, find_identities
 from pidsl.discover.law import assemble
 from pidsl.discover.layout import Layout, lay_out
 from pidsl.discover.wider import Attempt, best_attempt
@@ -50,9 +50,13 @@ def discover(
     fitted: dict[str, float] = {}
     # By their targets, so that which law gets which unknown does not depend on the lines' order.
     for i, task in sorted(enumerate(tasks), key=lambda pair: str(pair[1].target)):
-        with located(task.span):
+        # A carrier or a term may be undefined in some run. It is then left out, without a warning.
+        with located(task.span), np.errstate(all="ignore"):
             study = study_for(_orders(model, task), task.method == "stls")
-            records[i] = _answer(Generator(model, task), study, fitted, selector)
+            false = false_givens(model, task, study.layouts)
+            trusted = replace(model, givens=tuple(g for g in model.givens if g not in false))
+            study = replace(study, notes=(*remarks.given_notes(false), *study.notes))
+            records[i] = _answer(Generator(trusted, task), study, fitted, selector)
         if law := records[i].law:
             fitted |= {name: law.values[name] for name in law.unknowns}
     return [_coupled(records[i], list(records.values())) for i in range(len(tasks))]

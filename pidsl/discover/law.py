@@ -20,7 +20,7 @@ from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
 
-VISCOSITIES = {"nu", "ν", "mu", "μ", "µ", "eta", "η"}
+VISCOSITIES = ("nu", "ν", "mu", "μ", "µ", "eta", "η")
 NEAR_ONE = 0.1
 TIES = 12  # carriers that the data cannot tell apart, of which the simplest are compared
 
@@ -165,7 +165,8 @@ def _choose(
         return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
 
     moving = fit.generator.task.target.direction != Direction()
-    odd = lambda reading: moving != (reading.unknown in VISCOSITIES)
+    rank = lambda name: VISCOSITIES.index(name) if name in VISCOSITIES else len(VISCOSITIES)
+    odd = lambda reading: rank(reading.unknown) * (1 if moving else -1)
     for i in sorted(options, key=lambda i: options[i][0].unknown is None):
         simplest = options[i][0]
         rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None

@@ -1,7 +1,7 @@
 """What a careful colleague would add to a discovered law."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,6 +12,7 @@ from pidsl.discover.identities import Identity
 from pidsl.discover.selection import PRECISION, TERM_PRICE, Selection
 from pidsl.model.expression import Node, product
 from pidsl.model.quantity import Role
+from pidsl.model.tasks import Given
 from pidsl.model.wording import listed, percent
 from pidsl.results.discovery import Law
 from pidsl.results.estimate import Estimate
@@ -22,7 +23,7 @@ from pidsl.symbolic.library.terms import Generator, Term
 NAMED = 4  # terms in one note
 RIVALS = 6
 QUIET = 1e-3  # a relative noise that hides nothing of interest
-ROUGH = 0.05
+FEW_WINDOWS = 40
 NEARLY_ROUND = 2e-3
 
 
@@ -33,12 +34,8 @@ def _listed(forms: Iterable[Node]) -> str:
 
 def law_notes(law: Law, fit: Fit, identities: Sequence[Identity]) -> Iterator[str]:
     yield from _odd_numbers(law, fit)
-    if fit.unexplained > ROUGH:
-        yield (
-            f"The law leaves {percent(fit.unexplained)} of the target beyond the noise. The data "
-            "has systematic errors, or the law has a part that needs `functions`, `terms`, or a "
-            "higher `degree` or `order`."
-        )
+    yield from _misfit(fit)
+    yield from _namesakes(law)
     if not fit.complete:
         yield f"The library is large, and only its {len(fit.terms)} lightest terms were used."
     if fit.selection:
@@ -46,6 +43,44 @@ def law_notes(law: Law, fit: Fit, identities: Sequence[Identity]) -> Iterator[st
         informed = Generator(generator.model, generator.task, exact) if exact else generator
         yield from _rivals(fit, fit.selection, informed)
         yield from _unseen(fit, fit.selection)
+    elif idle := sum(term.number.margin > abs(term.number.value) for term in law.terms):
+        yield f"{idle} of these terms cannot be told from zero; a higher threshold drops them."
+
+
+def _misfit(fit: Fit) -> Iterator[str]:
+    powers = [
+        {f.node for f in t.fields}
+        for t in fit.chosen
+        if not any(f.space + f.time for f in t.fields)
+    ]
+    series = any(len(field) == 1 and powers.count(field) >= 3 for field in powers)
+    if not fit.near_noise or (series and fit.unexplained**2 > max(1e-10, fit.levels[1])):
+        causes = ["The data has systematic errors"]
+        causes += ["is too short to single out more terms"] * (
+            fit.dictionary.independent < FEW_WINDOWS
+        )
+        rest = "the law has a part that needs `functions`, `terms`, or a higher `degree` or `order`"
+        if series:
+            rest = (
+                "these powers are the series of a function, which `functions` or `terms` can offer"
+            )
+        yield (
+            f"The law leaves {percent(fit.unexplained)} of the target beyond the noise. "
+            f"{' or '.join(causes)}, or {rest}."
+        )
+
+
+def _namesakes(law: Law) -> Iterator[str]:
+    declared = [q for q in law.model.having(Role.UNKNOWN) if q.name in law.unknowns]
+    for dimension, count in Counter(q.dimension for q in declared).items():
+        if count > 1:
+            names = listed([q.name for q in declared if q.dimension == dimension])
+            yield f"{names} have one unit, so the data cannot say which name goes with which term."
+
+
+def given_notes(false: Mapping[Given, float]) -> Iterator[str]:
+    for given, error in false.items():
+        yield f"The data contradicts `given {given}` by {percent(error)}, so it was not used."
 
 
 def identity_notes(generator: Generator, identities: Sequence[Identity]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from pidsl.discover.parts import Orders, integrator, is_homogeneous, varies
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
-from pidsl.model.polynomial import Monomial, Polynomial
+from pidsl.model.polynomial import Atom, Monomial, Polynomial
 from pidsl.model.quantity import Role
 
 OVERLAP = 1.3  # neighbouring windows along an axis are worth this much less than independent ones
@@ -35,7 +35,7 @@ class Rows:
         overlapping = sum(
             len(w) > 1 and np.diff(w.starts).min() < w.half for w in self.layout.windows
         )
-        return self.values.shape[0] * self.values.shape[1] / OVERLAP**overlapping
+        return self.values.shape[0] * self.values.shape[1] / OVERLAP ** int(overlapping)
 
     def combined(self, mixture: np.ndarray) -> "Rows":
         return replace(self, values=self.values @ mixture, noise=self.noise @ mixture)
@@ -128,3 +128,19 @@ def _recipe(layout: Layout, pieces: list[Piece], constants: Mapping[str, float])
         factors: {orders: (list(uses), list(uses.values())) for orders, uses in moved.items()}
         for factors, moved in sorted(amounts.items())
     }
+
+
+def natural_size(model: Model, layout: Layout, parts: Sequence[Polynomial]) -> float:
+    """What a sum would be if each field changed by its whole size within a window."""
+    constants = constants_of(model, layout)
+    widths = [np.ptp(w.grid) / len(w.grid) * max(1, w.half) or 1.0 for w in layout.windows]
+
+    def size(atom: Atom) -> float:
+        if not atom.orders:
+            return abs(constants[atom.name]) if atom.axis < 0 else widths[atom.axis]
+        survey = layout.surveys[atom.name]
+        return (abs(survey.mean) + survey.deviation) / np.prod(np.power(widths, atom.orders))
+
+    plain = (tuple(f for f in m if not f[0].function) for part in parts for m in part.terms)
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num([evaluate_monomial(m, size) for m in plain], posinf=0).max())

@@ -68,7 +68,7 @@ def _disagreements(fit: Fit) -> Iterator[str]:
 
 def hidden_parameter(fit: Fit) -> str | None:
     """If each run obeys the law's terms, but with coefficients that no carrier explains."""
-    if len(fit.dictionary.rows) < 3 or fit.unexplained < LEAST_DISAGREEMENT or not fit.chosen:
+    if len(fit.dictionary.rows) < 3 or fit.near_noise or not fit.chosen:
         return None
     terms, left = sorted(set(fit.dictionary.term[list(fit.best.subset)].tolist())), []
     for rows in (run.taking([*terms, -1]) for run in fit.dictionary.rows):

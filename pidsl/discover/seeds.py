@@ -5,12 +5,16 @@ a free coefficient in each run the terms stand out, and their coefficients point
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from pidsl.discover.dictionary import Dictionary, Subset
 
 MOST_TERMS = 7
+CARRIERS = 2_000
+LONGEST = 3
+STARTS = (40, 10)  # how many of the simplest carriers may start a sum of two, and of three
 
 
 def seeds(dictionary: Dictionary, weight: float) -> Iterator[Subset]:
@@ -24,7 +28,7 @@ def seeds(dictionary: Dictionary, weight: float) -> Iterator[Subset]:
         for _ in range(len(terms) - 1):
             terms = [*terms[1:], _best_term(dictionary, terms[1:], costs)]
         picks = [_carriers(dictionary, t, [o for o in terms if o != t], weight) for t in terms]
-        yield from {tuple(sorted(c for own in picks for c in own[:most])) for most in (1, 2)}
+        yield from {tuple(sorted(c for own in picks for c in own[i])) for i in (0, -1)}
 
 
 def _beyond(dictionary: Dictionary, terms: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -46,20 +50,35 @@ def _best_term(dictionary: Dictionary, terms: list[int], costs: np.ndarray) -> i
     return int(scores.argmin())
 
 
-def _carriers(dictionary: Dictionary, term: int, others: list[int], weight: float) -> list[int]:
-    """The column that best matches the term's coefficients, and a second if one is needed."""
+def _carriers(
+    dictionary: Dictionary, term: int, others: list[int], weight: float
+) -> list[list[int]]:
+    """The column that best matches the term's coefficients, then longer sums if they are needed.
+
+    The best single product is often a mean of the true ones, as sqrt(k1*k2) is for k1 + k2, so a
+    sum is not built on it. Each of the simplest products starts one of its own.
+    """
     squares, products, residual = _beyond(dictionary, others)
     columns = np.flatnonzero((dictionary.term == term) & dictionary.usable)
-    lengths = np.sqrt(squares[:, term])
+    columns = columns[np.argsort(dictionary.cost[columns], kind="stable")[:CARRIERS]]
+    lengths, costs = np.sqrt(squares[:, term]), weight * dictionary.cost[columns]
     values, wanted = dictionary.multipliers(columns) * lengths[:, None], products[:, term] / lengths
+    values = values / (np.linalg.norm(values, axis=0) + 1e-300)
     free = max(residual.sum() - wanted @ wanted, 1e-14 * residual.sum())
-    chosen, last = [], np.inf
-    for _ in range(min(2, len(columns))):
-        sizes = (values**2).sum(axis=0) + 1e-300
-        left = free + np.maximum(wanted @ wanted - (wanted @ values) ** 2 / sizes, 0)
-        best = int((np.log(left) + weight * dictionary.cost[columns]).argmin())
-        if left[best] < last / 3 and columns[best] not in chosen:
-            chosen.append(int(columns[best]))
-        unit, last = values[:, best] / np.sqrt(sizes[best]), left[best]
-        values, wanted = values - np.outer(unit, unit @ values), wanted - unit * (unit @ wanted)
-    return chosen
+    sums, last, starts = list[list[int]](), np.inf, np.zeros((1, 0), dtype=int)
+    for size in range(1, min(LONGEST, len(columns)) + 1):
+        frames = np.linalg.qr(values[:, starts].transpose(1, 0, 2))[0].transpose(0, 2, 1)
+        rests = wanted - ((frames @ wanted)[:, None] @ frames)[:, 0]
+        novelty = 1 - ((frames @ values) ** 2).sum(axis=1)
+        gains = np.where(novelty > 1e-12, (rests @ values) ** 2 / novelty, 0)
+        left = free + np.maximum((rests**2).sum(axis=1)[:, None] - gains, 0)
+        scores = np.log(left) + costs + costs[starts].sum(axis=1)[:, None]
+        start, added = np.unravel_index(scores.argmin(), scores.shape)
+        if left[start, added] < last / 3:
+            sums.append(columns[[*starts[start], added]].tolist())
+            last = left[start, added]
+        if last < 3 * free or size == min(LONGEST, len(columns)):
+            break
+        simplest = range(min(len(columns), STARTS[size - 1]))
+        starts = np.array(list(combinations(simplest, size)))
+    return sums

@@ -72,7 +72,7 @@ def solve(dictionary: Dictionary, subset: Subset) -> Solution:
         least / max(unexplained @ unexplained, 1e-300),
         0.5 / max(np.linalg.norm(gram, 2) if subset else 0, 1e-300),
     )
-    shift = np.linalg.solve(np.eye(len(subset)) - share * gram, -share * noise.T @ unexplained)
+    shift = np.linalg.solve(np.eye(len(gram)) - share * gram, -share * noise.T @ unexplained)
     unexplained = unexplained - noise @ shift
     return Solution(
         subset,

@@ -1,7 +1,8 @@
 """Find the subsets of each size that leave the least residual: a beam search with swaps."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -14,6 +15,7 @@ COLLINEAR = 1e-13
 BACKWARD_COLUMNS = 150
 RUNS_FOR_SUMS = (3, 10, 25)  # the runs that a sum of two, three and four carriers needs
 FAINT = 1e-8
+RESTARTS = 10
 TINY = 1e-28
 
 
@@ -57,7 +59,19 @@ class Pool:
         while fresh := {s for n in range(2, size + 1) for s in self.best(n)} - self._swapped:
             self._swapped.add(best := max(fresh, key=len))
             self._explore(best[:i] + best[i + 1 :] for i in range(len(best)))
+            self._explore(self._restarted_sums(best))
         return bool(self.residuals[size])
+
+    def _restarted_sums(self, subset: Subset) -> Iterator[Subset]:
+        """Both products of a sum may be wrong at once, which no single swap mends. So put each of
+        the term's simplest carriers in their place, for `_explore` to complete."""
+        dictionary = self.dictionary
+        for pair in combinations(subset, 2):
+            term = dictionary.term[pair[0]]
+            if term == dictionary.term[pair[1]]:
+                rest = [column for column in subset if column not in pair]
+                own = np.flatnonzero((dictionary.term == term) & dictionary.usable)[:RESTARTS]
+                yield from (tuple(sorted([*rest, c])) for c in own.tolist() if c not in rest)
 
     def _explore(self, subsets: Iterable[Subset]) -> None:
         fresh = [subset for subset in dict.fromkeys(subsets) if subset not in self._extended]

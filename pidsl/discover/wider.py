@@ -18,7 +18,7 @@ from pidsl.model.wording import percent
 from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.library.carriers import CarrierFinder
-from pidsl.symbolic.library.factors import bare_field, held
+from pidsl.symbolic.library.factors import bare_field, held, time_order
 from pidsl.symbolic.library.terms import Generator, Term
 
 HANDICAP = 10.0  # for each declaration that a wider library overrules, as a chi-square
@@ -39,10 +39,26 @@ class Attempt:
 
 
 def best_attempt(generator: Generator, study: Study) -> Attempt:
-    attempt = _challenged(_with_denominator(fit_library(generator, study)))
+    attempt = _challenged(_with_denominator(_of_lowest_order(fit_library(generator, study))))
     if attempt.objection or (smoother := _with_wider_windows(attempt.fit)) is attempt.fit:
         return attempt
     return _challenged(Attempt(smoother, attempt.denominator))
+
+
+def _of_lowest_order(fit: Fit) -> Fit:
+    """A steady law's derivatives hold too, and can be shorter.
+
+    For a fin, T'' = k (T - Ta) gives T'''' = k T''.
+    """
+    model, task = fit.generator.model, fit.generator.task
+    order = max(sum(atom.orders) for part in task.target.components for atom in part.atoms())
+    higher = any(factor.space > order for term in fit.chosen for factor in term.fields)
+    if not order or not higher or time_order(model, task.target):
+        return fit
+    lower = fit_library(
+        Generator(model, replace(task, order=order), fit.study.identities), fit.study
+    )
+    return lower if lower.near_noise or lower.unexplained < 2 * fit.unexplained else fit
 
 
 def _with_wider_windows(fit: Fit) -> Fit:
@@ -118,6 +134,8 @@ def _challenged(attempt: Attempt) -> Attempt:
         f"A wider library fits far better, leaving {after} of the target instead of {before}. "
         f"In it, {'; '.join(details[:4])}."
     )
+    if best.unexplained > max(CLEAN, 0.05 * fit.unexplained):
+        note += " It is not exact either, so a param or an entry in `terms` may be what is missing."
     # Higher powers of the declared constants only refine a law that is already near.
     refines = fit.unexplained < 0.1 and all(lines == [HIGHER_POWERS] for lines in needs.values())
     # A lens or a sensor bends a law by a few percent, and extra terms can follow much of that.

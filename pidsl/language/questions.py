@@ -10,6 +10,7 @@ from pidsl.language.checker import Checker
 from pidsl.language.declarations import constant
 from pidsl.language.kinds import NO_AXES, is_zero
 from pidsl.model import limits
+from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.errors import PidslError, Span, all_of, located, suggest
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call
 from pidsl.model.model import Model
@@ -140,11 +141,21 @@ def discover(model: Model, node: Node, options: Options, span: Span | None) -> D
         found = checker.expression(term)
         checker.compare_directions(node, target.direction, term, found.direction)
         _refuse_unknowns(model, found)
+        if found.components == target.components:
+            raise PidslError(f"{term} is the target, and cannot explain itself", term.span)
         return found
 
     _refuse_unknowns(model, target)
     settings["terms"] = tuple(all_of(partial(checked, t) for t in settings.get("terms", ())))
+    settings.setdefault("powers", _default_powers(model))
     return Discover(target, **settings, span=span)
+
+
+def _default_powers(model: Model) -> Powers:
+    """A constant of a field's kind may stand wherever the field can, as Ta^4 does beside T^4."""
+    kinds = {field.dimension for field in model.having(Role.FIELD)} - {DIMENSIONLESS}
+    levels = [q for q in model.having(Role.PARAM, Role.CONST) if q.dimension in kinds]
+    return Powers(Fraction(-4), Fraction(4)) if any(not q.directed for q in levels) else Powers()
 
 
 def _refuse_unknowns(model: Model, expression: Expression) -> None:

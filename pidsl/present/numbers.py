@@ -41,7 +41,8 @@ def supported(estimate: Estimate) -> Digits:
     place = max(margin.adjusted() - (margin.as_tuple().digits[0] == 1), size - MOST_DIGITS + 1)
     exponent = 0 if size in PLAIN_EXPONENTS else size
     step = Decimal(1).scaleb(place)
-    pair = value.quantize(step) + 0, margin.quantize(step, ROUND_CEILING)
+    rounded = value.quantize(step)
+    pair = rounded or abs(rounded), margin.quantize(step, ROUND_CEILING)
     return Digits(f"{pair[0].scaleb(-exponent):f}", f"{pair[1].scaleb(-exponent):f}", exponent)
 
 

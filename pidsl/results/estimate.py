@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+FINEST = 3e-6  # nearer than this is the same number, however narrow the interval
 LARGEST_ROUND = 12.5
 ROUND_DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 
@@ -28,6 +29,10 @@ class Estimate:
         for denominator in ROUND_DENOMINATORS:
             near = Fraction(round(self.value * denominator), denominator)
             luck = 2 * self.margin * (denominator if abs(near) == 1 else denominator**2 / 2)
-            if near and abs(near - self.value) <= self.margin and luck < 0.4:
+            if (
+                near
+                and abs(near - self.value) <= max(self.margin, FINEST * abs(near))
+                and luck < 0.4
+            ):
                 return near
         return None

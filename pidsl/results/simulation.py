@@ -1,6 +1,7 @@
 """Integrate discovered ordinary differential equations."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from pidsl.model.quantity import Role
 from pidsl.results.discovery import Law, Trace
 
 RUNAWAY = 1e100
+PATIENCE = 1_000  # adaptive steps that must advance by a tenth of a fixed one
+FIXED_STEPS = 5_000
+Rate = Callable[[float, np.ndarray], list[float]]
 Input = Callable[[float], float]
 
 
@@ -46,8 +50,6 @@ class System:
         inputs: Mapping[str, Input],
     ) -> dict[Atom, np.ndarray]:
         """The state at each time; NaN from where the solution runs away."""
-        from scipy.integrate import solve_ivp
-
         nudge = 1e-4 * np.diff(times).min()
 
         def rate(time: float, state: np.ndarray) -> list[float]:
@@ -68,15 +70,8 @@ class System:
             now |= zip(self.highest, np.linalg.solve(matrix[:, 1:], -matrix[:, 0]))
             return [now[atom.derived(0)] for atom in self.state]
 
-        runaway = lambda _, state: RUNAWAY - np.abs(state).max()
-        runaway.terminal = True  # type: ignore[attr-defined]
-        scale = 1e-10 * (np.abs(start).max() or 1e-6)
         with np.errstate(all="ignore"):
-            solution = solve_ivp(
-                rate, times[[0, -1]], start, "LSODA", times, events=runaway, rtol=1e-8, atol=scale
-            )
-        states = np.full((len(self.state), len(times)), np.nan)
-        states[:, : len(solution.t)] = solution.y
+            states = _march(rate, times, np.array(start, dtype=float))
         return dict(zip(self.state, states))
 
     def replay(self, trace: Trace) -> dict[str, np.ndarray]:
@@ -87,6 +82,32 @@ class System:
         inputs = {name: interpolated(*series[name]) for name in self.inputs}
         states = self.integrate(trace.times, start, trace.params, inputs)
         return {atom.name: values for atom, values in states.items() if atom.orders == (0,)}
+
+
+def _march(rate: Rate, times: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Adaptive steps, until they stall, as they do where dry friction holds a body still."""
+    from scipy.integrate import LSODA
+
+    states = np.full((len(start), len(times)), np.nan)
+    states[:, 0], step = start, np.ptp(times) / FIXED_STEPS
+    tolerance = 1e-10 * (np.abs(start).max() or 1e-6)
+    solver, mark = LSODA(rate, times[0], start, times[-1], rtol=1e-8, atol=tolerance), times[0]
+    for taken in count(1):
+        if solver.status != "running" or solver.step() or not np.abs(solver.y).max() < RUNAWAY:
+            return states
+        passed = (times > solver.t_old) & (times <= solver.t)
+        states[:, passed] = solver.dense_output()(times[passed])
+        if taken % PATIENCE == 0:
+            if solver.t - mark < step / 10:
+                break
+            mark = solver.t
+    now, state = solver.t, solver.y
+    for i in np.flatnonzero(times > now):
+        for then in np.linspace(now, times[i], 2 + int((times[i] - now) / step))[1:]:
+            half = state + (then - now) / 2 * np.array(rate(now, state))
+            now, state = then, state + (then - now) * np.array(rate((now + then) / 2, half))
+        states[:, i] = state
+    return states
 
 
 def interpolated(times: np.ndarray, values: np.ndarray) -> Input:

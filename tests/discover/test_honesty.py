@@ -74,3 +74,22 @@ def test_intervals_hold_the_truth_and_are_not_idle():
     misses = np.array([abs(estimate.value - truth) / estimate.margin for estimate, truth in pairs])
     assert (misses <= 1).mean() >= 0.9
     assert np.sqrt(np.mean(misses**2)) > 0.25
+
+
+def test_a_given_equation_that_is_false_is_not_used():
+    text = LINE + "field h [m]\nfield u [m/s] along x\ngiven diff(u, x) = 0\ndiscover dt(h)"
+    result = discover(text, systems.shallow_water())
+    assert systems.worst_error(result, "-h*u_x - u*h_x") < 1e-4
+    assert "contradicts `given diff(u, x) = 0`" in notes(result)
+
+
+def test_a_steady_law_is_not_replaced_by_its_derivative():
+    x = np.linspace(0, 1, 120)
+    text = "space x [m]\nfield T [K]\nconst Ta = 290 [K]\nunknown m [1/m^2]\ndiscover diff(T, x, 2)"
+    result = discover(text, {"x": x, "T": 290 + 8 * np.cosh(3 * (1 - x))})
+    assert systems.worst_error(result, "9*(T - 290)") < 1e-3
+
+
+def test_the_target_is_no_term():
+    with pytest.raises(pidsl.PidslError, match="cannot explain itself"):
+        pidsl.parse(SPEED + "discover dt(u) with terms = (diff(u, t))")

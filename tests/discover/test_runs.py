@@ -203,3 +203,48 @@ def test_samples_at_random_times():
         "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2)", {"t": t, "z": z}
     )
     assert worst_error(result, "-4.01*z - 0.2*z_t") < 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_coefficient_that_is_a_difference(seed):
+    rng, runs = np.random.default_rng(seed), []
+    for moments in np.sort(rng.uniform(1, 3, (8, 3))):
+        rate = lambda _, w, moments=moments: np.cross(moments * w, w) / moments
+        table = systems.motion(rate, rng.normal(size=3), np.linspace(0, 20, 400), "pqr")
+        runs.append(table.assign(**dict(zip("ABC", moments))))
+    result = discover(
+        "time t [s]\nfield p, q, r [1/s]\nparam A, B, C [kg*m^2]\ndiscover dt(p)", runs
+    )
+    truth = {("q*r", ("A", -1), ("B", 1)): 1, ("q*r", ("A", -1), ("C", 1)): -1}
+    assert carriers(result) == pytest.approx(truth, rel=1e-4)
+
+
+def test_radiation_needs_a_fourth_power_of_a_constant():
+    table = systems.motion(
+        lambda _, T: 2e-11 * (290**4 - T**4), [900], np.linspace(0, 900, 300), "T"
+    )
+    text = "time t [s]\nfield T [K]\nconst Ta = 290 [K]\nunknown e [1/(s*K^3)]\ndiscover dt(T)"
+    assert worst_error(discover(text, table), "2e-11*(290**4 - T**4)") < 1e-3
+
+
+def test_a_simulation_ends_although_dry_friction_holds_the_body():
+    rate = lambda _, s: [s[1], -25 * s[0] - 0.3 * np.tanh(300 * s[1])]
+    table = systems.motion(rate, [1, 0], np.linspace(0, 15, 1500), "z")
+    text = "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2) with terms = (sign(dt(z)))"
+    motion = discover(text, table).simulate(np.linspace(0, 5, 50), z=0.05)
+    assert abs(motion.z.iloc[-1]) < 0.02 and abs(motion.z_t.iloc[-1]) < 0.01
+
+
+def test_a_series_is_called_one():
+    table = systems.motion(lambda _, n: -n * np.log(n), [0.02], np.linspace(0, 6, 200), "n")
+    result = discover("time t [s]\nfield n [1]\nunknown any\ndiscover dt(n)", table)
+    assert "`terms`" in notes(result)
+
+
+def test_thresholding_with_more_columns_than_rows_offers_no_law():
+    t, runs = np.linspace(0, 50, 100), []
+    for a, A in np.random.default_rng(0).uniform([1e-4, 0.05], [5e-4, 0.2], (5, 2)):
+        runs.append({"t": t, "h": (1 - 1.3 * a / A * t) ** 2, "a": a, "A": A})
+    text = "time t [s]\nfield h [m]\nparam a, A [m^2]\nconst g = 9.81 [m/s^2]\n"
+    result = discover(text + "discover dt(h) with terms = (sqrt(h)), method = stls", runs)
+    assert not result.found or len(result.law.terms) < 4

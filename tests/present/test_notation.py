@@ -122,3 +122,10 @@ def test_digits_follow_the_margin(value, margin, digits):
 
 def test_no_fit_looks_perfect():
     assert [explained(r2) for r2 in (0.98149, 0.99999999, 1.0)] == ["0.981", "0.999999", "0.999999"]
+
+
+def test_a_large_number_has_no_more_digits_than_its_margin():
+    from pidsl.present.numbers import supported
+    from pidsl.results.estimate import Estimate
+
+    assert supported(Estimate(1.00123e6, 6.5e3)) == ("1.001", "0.007", 6)
