@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -141,6 +142,11 @@ class Model(Displayed):
         return self._answer([task], data, None)[0]
 
     def _answer(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
+        # The matrices are small. Threads gain little on them, and lose much when a core is busy.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._fit(tasks, data, selector)
+
+    def _fit(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
 
         tasks, answers = list(tasks), {}
@@ -156,6 +162,13 @@ class Model(Displayed):
             found = discover(self.record, list(discoveries.values()), data, selector)
             answers |= zip(discoveries, map(results.publish, found))
         return [answers[i] for i in range(len(tasks))]
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _names(items: Iterable[Any] | None) -> list[str] | None:

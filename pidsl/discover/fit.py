@@ -14,6 +14,7 @@ from pidsl.discover.layout import Layout
 from pidsl.discover.rows import Rows, project
 from pidsl.discover.selection import Evidence, Selection, Solution, price, solve
 from pidsl.model.errors import PidslError
+from pidsl.model.expression import SCALAR_FUNCTIONS
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
 from pidsl.symbolic.library.terms import Generator, Term
@@ -23,6 +24,7 @@ CLEAN = 1e-3  # a relative misfit that needs no explanation
 CLOSE = 1e-2  # one that is not worth searching the heavier terms for
 SETTLED = 0.15  # a change in the logarithms of the weights that is not worth another pass
 LEAST_T = 3.0
+BARE_COST = 3.0
 WEIGHT_COST = 1.0  # as a chi-square, for each factor and derivative of a term
 
 
@@ -128,8 +130,15 @@ def even_weights(rows: Sequence[Rows]) -> list[np.ndarray]:
 
 
 def term_costs(terms: Sequence[Term]) -> np.ndarray:
-    """Lighter terms are cheaper; of synonyms, the library's first."""
-    return np.array([WEIGHT_COST * term.weight + 1e-3 * i for i, term in enumerate(terms)])
+    """Lighter terms are cheaper; of synonyms, the library's first.
+
+    A field whose functions the user offers is likelier to stand inside them than bare.
+    """
+    inside = {f.name for term in terms for f in term.fields if f.node.op in SCALAR_FUNCTIONS}
+    is_bare = lambda f: f.name in inside and f.node.op == "name" and not f.space + f.time
+    bare = np.array([sum(map(is_bare, term.fields)) for term in terms])
+    weights = np.array([term.weight for term in terms])
+    return WEIGHT_COST * weights + BARE_COST * bare + 1e-3 * np.arange(len(terms))
 
 
 def select(
@@ -157,7 +166,7 @@ def select(
         if _change(better, weights) < SETTLED and not more:
             break
         weights, last, favoured = better, chosen, favoured | more
-    best = _significant(dictionary, selection.best)
+    best = _significant(dictionary, _without_noise_eaters(dictionary, selection.best))
     return Fit(generator, study, terms, dictionary, best, selection)
 
 
@@ -175,6 +184,20 @@ def _settled_weights(dictionary: Dictionary, solution: Solution) -> Sequence[np.
 
 def _change(new: Sequence[np.ndarray], old: Sequence[np.ndarray]) -> float:
     return float(np.concatenate([np.log(a / b).ravel() for a, b in zip(new, old)]).std())
+
+
+def _without_noise_eaters(dictionary: Dictionary, solution: Solution) -> Solution:
+    """Drop a term that only cancels noise, as a fourth derivative can that of a second.
+
+    Without it the residual is much larger, but is still all noise.
+    """
+    subset, noise = solution.subset, dictionary.target_noise @ dictionary.target_noise
+    for place in range(len(subset) if len(subset) > 1 and noise > 1.5 * solution.noise else 0):
+        rest = solve(dictionary, subset[:place] + subset[place + 1 :])
+        unexplained = uncertainty.excess(dictionary.independent, rest.residual, rest.noise)
+        if rest.noise > 1.5 * solution.noise and not unexplained:
+            return _without_noise_eaters(dictionary, rest)
+    return solution
 
 
 def _significant(dictionary: Dictionary, solution: Solution) -> Solution:

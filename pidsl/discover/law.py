@@ -48,7 +48,7 @@ def assemble(
     dictionary, values = fit.dictionary, solution.coefficients
     terms = [fit.terms[i] for i in dictionary.term[list(solution.subset)]]
     student = _student(dictionary.independent - len(terms))
-    covariance = uncertainty.covariance(dictionary, solution) * student**2
+    covariance = uncertainty.covariance(dictionary, solution, solution is not fit.best) * student**2
     estimates = [Estimate(v, np.sqrt(c)) for v, c in zip(values, np.diag(covariance))]
     by_share = np.argsort(-np.abs(values), kind="stable").tolist()
     options = {i: _readings(fit, solution.subset[i]) for i in by_share}

@@ -88,12 +88,16 @@ def scatter(dictionary: Dictionary, solution: Solution) -> np.ndarray:
     return robust * np.outer(lift, lift) * (samples + 4) / max(samples - size, 1)
 
 
-def covariance(dictionary: Dictionary, solution: Solution) -> np.ndarray:
-    """With an allowance for the part of a systematic error that the fit has absorbed."""
+def covariance(dictionary: Dictionary, solution: Solution, rough: bool = False) -> np.ndarray:
+    """With an allowance for the part of a systematic error that the fit has absorbed.
+
+    The `rough` one is quick: it takes the windows' errors to be alike.
+    """
     columns = dictionary.columns(np.array([solution.subset], dtype=int))[0]
     inverse = np.linalg.pinv(columns.T @ columns, rcond=1e-15, hermitian=True)
     hidden = excess(dictionary.independent, solution.residual, solution.noise) + PRECISION**2
-    return scatter(dictionary, solution) + inverse * hidden / HIDDEN_ERROR
+    plain = inverse * solution.residual / dictionary.independent
+    return (plain if rough else scatter(dictionary, solution)) + inverse * hidden / HIDDEN_ERROR
 
 
 def cross_validated(dictionary: Dictionary, solution: Solution) -> tuple[float, np.ndarray]:

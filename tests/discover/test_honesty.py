@@ -93,3 +93,12 @@ def test_a_steady_law_is_not_replaced_by_its_derivative():
 def test_the_target_is_no_term():
     with pytest.raises(pidsl.PidslError, match="cannot explain itself"):
         pidsl.parse(SPEED + "discover dt(u) with terms = (diff(u, t))")
+
+
+def test_no_term_is_kept_for_cancelling_the_noise_of_the_target():
+    x, rng, runs = np.linspace(0, 1, 100), np.random.default_rng(0), []
+    for m in rng.uniform(4, 20, 6):
+        T = 8 * np.cosh(np.sqrt(m) * (1 - x))
+        runs.append({"x": x, "T": T + 0.01 * T.std() * rng.standard_normal(100), "m": m})
+    text = "space x [m]\nfield T [K]\nparam m [1/m^2]\ndiscover diff(T, x, 2)"
+    assert [str(term.form) for term in discover(text, runs).law.terms] == ["T"]

@@ -38,7 +38,7 @@ def test_a_cluster_gives_the_same_law():
         "n_workers": 2,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
         data = xr.load_dataset("examples/wake/wake.nc").chunk({"t": 16})
