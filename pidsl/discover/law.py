@@ -11,7 +11,7 @@ from pidsl.discover.fit import Fit
 from pidsl.discover.selection import Solution
 from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.model import Model
-from pidsl.model.quantity import Direction, Role
+from pidsl.model.quantity import Role
 from pidsl.model.tasks import Expression
 from pidsl.model.units import si_unit
 from pidsl.results.discovery import Constant, Law, LawTerm
@@ -21,6 +21,7 @@ from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
 
 VISCOSITIES = ("nu", "ν", "mu", "μ", "µ", "eta", "η")
+FLOWS = (Dimension.of(m=1, s=-1), Dimension.of(s=-1))  # a velocity and a vorticity
 NEAR_ONE = 0.1
 TIES = 12  # carriers that the data cannot tell apart, of which the simplest are compared
 
@@ -143,6 +144,13 @@ def _readings(fit: Fit, column: int) -> list[Reading]:
     return [own] if block.fresh else [*readings, own]
 
 
+def _oddness(model: Model, term: Term, reading: Reading) -> int:
+    """How unusual an unknown's name is for a term: a viscosity goes with a flow, and only there."""
+    flows = any(model.quantities[factor.name].dimension in FLOWS for factor in term.fields)
+    rank = (*VISCOSITIES, reading.unknown).index(reading.unknown)
+    return rank if flows else -rank
+
+
 def _choose(
     fit: Fit,
     options: Mapping[int, list[Reading]],
@@ -164,9 +172,6 @@ def _choose(
         value = abs(estimates[i].value * reading.scale) ** (1 / float(reading.power))
         return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
 
-    moving = fit.generator.task.target.direction != Direction()
-    rank = lambda name: VISCOSITIES.index(name) if name in VISCOSITIES else len(VISCOSITIES)
-    odd = lambda reading: rank(reading.unknown) * (1 if moving else -1)
     for i in sorted(options, key=lambda i: options[i][0].unknown is None):
         simplest = options[i][0]
         rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None
@@ -179,7 +184,11 @@ def _choose(
                 for r in named
                 if r.complexity <= simplest.complexity + slack and not any(taken(i, r)[1:])
             ]
-        reading = min(named, key=lambda r: (r.complexity, *taken(i, r), odd(r)), default=simplest)
+        reading = min(
+            named,
+            key=lambda r: (r.complexity, *taken(i, r), _oddness(model, terms[i], r)),
+            default=simplest,
+        )
         if (
             reading.unknown is None
             and reading.powers
