@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
+from pidsl.symbolic.naming import named_groups
+from pidsl.symbolic.nullspace import parallel, plus
 
 VISCOSITIES = ("nu", "ν", "mu", "μ", "µ", "eta", "η")
 FLOWS = (Dimension.of(m=1, s=-1), Dimension.of(s=-1))  # a velocity and a vorticity
@@ -54,6 +57,7 @@ def assemble(
     by_share = np.argsort(-np.abs(values), kind="stable").tolist()
     options = {i: _readings(fit, solution.subset[i]) for i in by_share}
     readings = _choose(fit, options, estimates, terms, earlier or {})
+    readings |= _with_named_ratios(fit.generator.model, readings, options, terms)
     numbers = _Numbers(values, covariance, {i: readings[i] for i in by_share})
     written = tuple(
         LawTerm(
@@ -203,3 +207,32 @@ def _choose(
             name = next(fresh)
             chosen[i] = replace(chosen[i], powers={name: 1, **chosen[i].powers}, unknown=name)
     return chosen
+
+
+def _with_named_ratios(
+    model: Model,
+    chosen: Mapping[int, Reading],
+    options: Mapping[int, list[Reading]],
+    terms: list[Term],
+) -> dict[int, Reading]:
+    """Where a group never varied, a sum can be written in equally simple ways. Take one in which
+    the ratio of its parts is a named number: Ra, rather than Ra*Pr. Of those, take the one that
+    shares most carriers with the law as it stands."""
+    plain = [i for i in sorted(chosen) if chosen[i].unknown is None]
+    pairs = [(i, j) for i, j in combinations(plain, 2) if terms[i] is terms[j]]
+    if not pairs:
+        return {}
+    names = [q.name for q in model.having(Role.PARAM, Role.CONST)]
+    numbers = sorted((dict(g.powers) for g in named_groups(model, names)), key=len, reverse=True)
+    alike = lambda i: [
+        r for r in options[i] if (r.complexity, r.unknown) == (chosen[i].complexity, None)
+    ]
+    changed: dict[int, Reading] = {}
+    for i, j in pairs:
+        ways = [(plus(a.powers, b.powers, -1), (a, b)) for a, b in product(alike(i), alike(j))]
+        ways.sort(
+            key=lambda way: -sum(r.powers == c.powers for r in way[1] for c in chosen.values())
+        )
+        named = (way for number in numbers for ratio, way in ways if parallel(ratio, number))
+        changed |= zip((i, j), next(named, ()))
+    return changed

@@ -50,7 +50,7 @@ def law_notes(law: Law, fit: Fit, identities: Sequence[Identity]) -> Iterator[st
 def _misfit(fit: Fit) -> Iterator[str]:
     powers = [
         {f.node for f in t.fields}
-        for t in fit.chosen
+        for t in set(fit.chosen)
         if not any(f.space + f.time for f in t.fields)
     ]
     series = any(len(field) == 1 and powers.count(field) >= 3 for field in powers)

@@ -50,7 +50,7 @@ def law_node(record: CollapseRecord, response: Response) -> Node:
 
 
 def _raw(estimate: Estimate) -> Node:
-    return number(round(estimate.value, 3))
+    return number(round(estimate.value, 3) + 0.0)
 
 
 def _exponents(record: CollapseRecord) -> Table:

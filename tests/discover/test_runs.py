@@ -140,7 +140,8 @@ def test_the_onset_of_convection():
     assert [str(term.form) for term in result.law.terms] == ["q", "q", "q^3"]
     rayleigh = next(critical for critical in result.critical if critical.name == "Ra")
     assert rayleigh.value.value == pytest.approx(27 * np.pi**4 / 4, rel=1e-3)
-    assert "Pr" in notes(result)
+    assert "Pr" in notes(result) and "series" not in notes(result)
+    assert "Ra" in [symbol.name for symbol in result.groups]
 
 
 def test_ten_parameters():
