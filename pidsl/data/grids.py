@@ -9,8 +9,9 @@ import numpy as np
 
 from pidsl.data.binding import Array
 from pidsl.data.parts import Part
-from pidsl.data.store import counted, listing
+from pidsl.data.store import listing
 from pidsl.model.errors import PidslError
+from pidsl.model.wording import counted
 
 ROUND_OFF = 1e-6  # coordinates that differ by this share of their range are the same
 LEAST_FILL = 0.1  # rows that fill less of their grid than this are scattered points

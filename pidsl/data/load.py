@@ -9,11 +9,12 @@ import numpy as np
 from pidsl.data.grids import ROUND_OFF, on_grid, row_coordinates
 from pidsl.data.parts import Part, gather, split
 from pidsl.data.records import Run, Runs, Table
-from pidsl.data.store import counted, listing
+from pidsl.data.store import listing
 from pidsl.data.values import is_lazy
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
+from pidsl.model.wording import counted
 
 Values = dict[str, Any]
 

@@ -12,11 +12,12 @@ import numpy as np
 from pidsl.data import files
 from pidsl.data.binding import Array, Binder
 from pidsl.data.objects import from_object
-from pidsl.data.store import ROW, as_text, counted
+from pidsl.data.store import ROW, as_text
 from pidsl.model.errors import PidslError, located, suggest
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Source
+from pidsl.model.wording import counted
 
 
 @dataclass(frozen=True)

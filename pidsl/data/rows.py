@@ -8,8 +8,9 @@ import numpy as np
 
 from pidsl.data.cells import column, is_gap, is_number
 from pidsl.data.layout import Layout, Row
-from pidsl.data.store import ROW, Store, Variable, counted, listing
+from pidsl.data.store import ROW, Store, Variable, listing
 from pidsl.model.errors import PidslError
+from pidsl.model.wording import counted
 
 SUMMARY = re.compile(
     r"(?i)\s*(total|sum|summe|mean|average|avg|mittelwert|median|std|std?\.? ?dev\.?)s?:?\s*"

@@ -42,7 +42,3 @@ def as_text(value: Any) -> str:
 def listing(words: Any, most: int = 30) -> str:
     words = [str(word)[:40] for word in words]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -13,6 +13,7 @@ import numpy as np
 from pidsl.discover import uncertainty
 from pidsl.discover.fit import CLEAN, Fit
 from pidsl.discover.selection import Solution, solve
+from pidsl.model.dimension import Exact
 from pidsl.model.quantity import Role
 
 CLEAR = 4.0  # standard errors
@@ -28,12 +29,10 @@ def with_expected_terms(fit: Fit) -> Fit:
     return fit
 
 
-def _unknowns(fit: Fit, column: int) -> dict[str, float]:
+def _unknowns(fit: Fit, column: int) -> dict[str, Exact]:
     """The powers of the declared unknowns in a column."""
     term, powers = fit.terms[fit.dictionary.term[column]], fit.dictionary.powers(column)
-    names = (q.name for q in fit.generator.model.having(Role.UNKNOWN))
-    totals = {n: powers.get(n, 0) + sum(f.name == n for f in term.directions) for n in names}
-    return {name: float(power) for name, power in totals.items() if power}
+    return term.unknowns(fit.generator.model, powers)
 
 
 def _hopefuls(fit: Fit) -> Iterator[tuple[int, bool]]:
@@ -46,12 +45,10 @@ def _hopefuls(fit: Fit) -> Iterator[tuple[int, bool]]:
     light = weights <= max(term.weight for term in fit.chosen) + 1
     gains = (fit.best.least - after) * dictionary.independent > CLEAR**2 / 4 * fit.best.least
     columns = np.flatnonzero(gains & light & ~fresh)
+    used = {name for other in subset for name in _unknowns(fit, other)}
+    declared = {q.dimension for q in fit.generator.model.having(Role.UNKNOWN) if q.name not in used}
     for column in columns[np.argsort(dictionary.cost[columns], kind="stable")][:HOPEFULS].tolist():
         own = _unknowns(fit, column)
-        used = {name for other in subset for name in _unknowns(fit, other)}
-        declared = {
-            q.dimension for q in fit.generator.model.having(Role.UNKNOWN) if q.name not in used
-        }
         if not own:
             yield column, fit.terms[dictionary.term[column]].missing not in declared
         elif not used & own.keys() and set(own.values()) == {1}:

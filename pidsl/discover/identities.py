@@ -18,7 +18,8 @@ from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Discover, Given
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.library.carriers import carrier_node
-from pidsl.symbolic.library.terms import Generator, usable_givens
+from pidsl.symbolic.library.givens import usable_givens
+from pidsl.symbolic.library.terms import Generator
 
 EXACT = 1e-3  # of the size of its parts
 NEAR = 0.02

@@ -24,7 +24,8 @@ from pidsl.model.polynomial import Atom
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover
 from pidsl.results.discovery import DiscoveryRecord, Law, Trace
-from pidsl.symbolic.library.terms import Generator, eliminated_fields, usable_givens
+from pidsl.symbolic.library.givens import eliminated_fields, usable_givens
+from pidsl.symbolic.library.terms import Generator
 from pidsl.symbolic.scaling import scalings
 
 PLOTTED_WINDOWS = 2_000

@@ -1,6 +1,5 @@
 """Turn a solution into a law: name its constants and give each number its interval."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -130,11 +129,10 @@ def _readings(fit: Fit, column: int) -> list[Reading]:
         * multipliers[run]
         / parameters.of(carriers.names, carriers.exponents[tied])[run]
     )
-    held, readings = Counter(factor.name for factor in term.directions), []
+    readings = []
     for row, scale in zip(tied, scales):
         powers = carriers.powers(row)
-        totals = {q.name: powers.get(q.name, 0) + held[q.name] for q in model.having(Role.UNKNOWN)}
-        unknown, power = next(((n, p) for n, p in totals.items() if p), (None, 1))
+        unknown, power = next(iter(term.unknowns(model, powers).items()), (None, 1))
         readings.append(Reading(powers, float(scale), carriers.complexity[row], unknown, power))
     if not model.any_unknown:
         return readings

@@ -109,7 +109,7 @@ def _rivals(fit: Fit, selection: Selection, informed: Generator) -> Iterator[str
             ):
                 continue
             others = [fit.terms[i] for i in fit.dictionary.term[[*rest, *added]]]
-            if not _obvious(term, others[len(rest) :]) and not _spans(informed, others, term):
+            if not _obvious(term, others[len(rest) :]) and not informed.span(others)(term):
                 yield (
                     f"{term.form} is nearly collinear with "
                     f"{_listed(t.form for t in others[len(rest) :])} in this data, which could "
@@ -142,13 +142,6 @@ def _obvious(term: Term, rivals: Sequence[Term]) -> bool:
     return alike and (len(rivals) > 1 or bool(derived(term)))
 
 
-def _spans(generator: Generator, terms: Sequence[Term], term: Term) -> bool:
-    span = Echelon()
-    for other in terms:
-        span.add(generator.vector(other.components), other)
-    return span.express(generator.vector(term.components)) is not None
-
-
 def _unseen(fit: Fit, selection: Selection) -> Iterator[str]:
     """The absent terms that could have a coefficient of order one and still hide in the noise."""
     dictionary, best, model = fit.dictionary, fit.best, fit.generator.model
@@ -163,16 +156,16 @@ def _unseen(fit: Fit, selection: Selection) -> Iterator[str]:
         & (dictionary.pick == 0)
         & (dictionary.norm < 3 * limit * dictionary.scale)
     )
-    unknowns, hidden = {q.name for q in model.having(Role.UNKNOWN)}, []
+    in_law, hidden = fit.generator.span(fit.chosen), []
     for column in np.flatnonzero(small)[: 4 * NAMED]:
         term, block = (
             fit.terms[dictionary.term[column]],
             dictionary.block_of(column),
         )
         powers = block.carriers.powers(0)
-        free = block.fresh or unknowns & {*powers, *(factor.name for factor in term.directions)}
+        free = block.fresh or term.unknowns(model, powers)
         heavier = term.weight > max(chosen.weight for chosen in fit.chosen)
-        if not free and not heavier and not _spans(fit.generator, fit.chosen, term):
+        if not free and not heavier and not in_law(term):
             hidden.append(product([carrier_node(model, powers), term.form]))
     examples = f": {_listed(hidden)} would be too small to see" if hidden else ""
     share = percent(limit, 1)

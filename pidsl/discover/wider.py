@@ -15,7 +15,6 @@ from pidsl.model.expression import name, product
 from pidsl.model.polynomial import Monomial
 from pidsl.model.tasks import Discover, Expression, Powers
 from pidsl.model.wording import percent
-from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.library.carriers import CarrierFinder
 from pidsl.symbolic.library.factors import bare_field, held, time_order
@@ -160,16 +159,14 @@ def _wider_libraries(fit: Fit) -> Iterator[tuple[Generator, int]]:
 
 def _needs(fit: Fit, wider: Fit) -> Iterator[tuple[Term, list[str]]]:
     """The terms of the wider fit that the model lacks, and the lines that would admit each."""
-    generator, dictionary, span = fit.generator, wider.dictionary, Echelon()
-    for term in fit.terms:
-        span.add(generator.vector(term.components), term)
+    generator, dictionary = fit.generator, wider.dictionary
+    in_library = generator.span(fit.terms)
     symmetry = wider.generator.task.symmetry
     for column, term in zip(wider.best.subset, wider.chosen):
         lines = []
         if dictionary.block_of(column).fresh and not generator.model.any_unknown:
             lines.append(_admission(generator, term, dictionary.powers(column)))
-        absent = span.express(generator.vector(term.components)) is None
-        if absent and symmetry != generator.task.symmetry:
+        if symmetry != generator.task.symmetry and not in_library(term):
             lines.append(f"`symmetry = {symmetry}` (or a quantity declared with its direction)")
         if lines:
             yield term, lines

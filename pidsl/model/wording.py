@@ -9,3 +9,7 @@ def percent(share: float, digits: int = 2) -> str:
     if 0 < share < 1e-6:
         return "under 0.0001%"
     return f"{float(f'{100 * share:.{digits}g}'):g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -3,9 +3,10 @@
 from fractions import Fraction
 
 from pidsl.model.expression import Node, call, name, number, power, product
+from pidsl.model.wording import counted
 from pidsl.present.formulas import tree_of
 from pidsl.present.laws import measured, quality
-from pidsl.present.numbers import counted, significant
+from pidsl.present.numbers import significant
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.printer import factors_of, signed
 from pidsl.present.symbolic import group_equations, powers_node

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from pidsl.model.expression import Node, call, name, number, power, product, total, written
 from pidsl.model.polynomial import ONE, Polynomial
-from pidsl.present.numbers import counted, explained, percent, significant
+from pidsl.model.wording import counted
+from pidsl.present.numbers import explained, percent, significant
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.printer import factors_of, signed
 from pidsl.present.symbolic import (
@@ -83,7 +84,7 @@ def law_equations(law: Law, components: bool = False) -> list[Equation]:
         terms = (product([_coefficient((t.number, 1)), term_node(law, t)]) for t in law.terms)
         return [Equation(law.target.node, total(terms))]
     left = lambda slot: written(law.target.components[slot], law.model.axes)
-    return [Equation(left(slot), _component(law, slot)) for slot in law.slots]
+    return [Equation(left(slot), _component(law, slot)) for slot in law.target.slots]
 
 
 def _component(law: Law, slot: int) -> Node:

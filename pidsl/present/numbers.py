@@ -58,7 +58,3 @@ def percent(share: float) -> str:
     if share < 1e-6:
         return "<0.0001%"
     return f"{significant(100 * share, 3 if share >= 1 else 2):g}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -12,7 +12,8 @@ from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Quantity
 from pidsl.model.tasks import Collapse, Expression
 from pidsl.model.units import Unit
-from pidsl.present.numbers import counted, significant
+from pidsl.model.wording import counted
+from pidsl.present.numbers import significant
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.symbolic.group import Group
 

@@ -62,17 +62,12 @@ class Law:
         fitted = {c.name: c.estimate.value * c.unit.factor for c in self.constants}
         return dict(self.model.constants) | fitted
 
-    @property
-    def slots(self) -> list[int]:
-        """The components that have an equation: a symmetric tensor's repeats are left out."""
-        return self.target.slots
-
     def sides(self, rounded: bool = False) -> list[tuple[Polynomial, Polynomial]]:
         """The left and right side of each component's equation."""
         below = Polynomial.of(self.model.atom(self.denominator), -1) if self.denominator else ONE
         factors = [self._carrier(t).scaled(_number(t, rounded)) * below for t in self.terms]
         right = lambda i: Polynomial.sum(t.components[i] * f for t, f in zip(self.terms, factors))
-        return [(self.target.components[i], right(i)) for i in self.slots]
+        return [(self.target.components[i], right(i)) for i in self.target.slots]
 
     def _carrier(self, term: LawTerm) -> Polynomial:
         declared = {n: p for n, p in term.carrier if n in self.model.quantities}

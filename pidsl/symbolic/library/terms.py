@@ -1,6 +1,6 @@
 """List a library's terms: admissible in dimension, direction and symmetry, and independent."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -13,20 +13,25 @@ import numpy as np
 from pidsl.model import limits
 from pidsl.model.components import Expander, Tensor, indices
 from pidsl.model.covariance import transposition_sign
-from pidsl.model.dimension import Dimension
+from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.errors import PidslError, all_of, located
 from pidsl.model.expression import Node, call, written
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ONE, Polynomial
+from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover, Expression
 from pidsl.symbolic.echelon import Echelon, Vector, as_vector
 from pidsl.symbolic.library import factors
 from pidsl.symbolic.library.carriers import CarrierFinder, Carriers
 from pidsl.symbolic.library.contractions import contractions, wirings
 from pidsl.symbolic.library.factors import Product
-from pidsl.symbolic.library.givens import StandIns, remaining_residuals, trigonometry
-from pidsl.symbolic.library.givens import eliminated_fields as eliminated_fields
-from pidsl.symbolic.library.givens import usable_givens as usable_givens
+from pidsl.symbolic.library.givens import (
+    StandIns,
+    eliminated_fields,
+    remaining_residuals,
+    trigonometry,
+    usable_givens,
+)
 from pidsl.symbolic.library.orbits import Scalars, mirror_bits, orbits
 from pidsl.symbolic.relations import Relations
 
@@ -45,6 +50,12 @@ class Term:
     @property
     def weight(self) -> int:
         return len(self.directions) + sum(1 + f.space + f.time for f in self.fields)
+
+    def unknowns(self, model: Model, carrier: Mapping[str, Exact]) -> dict[str, Exact]:
+        """The powers of the declared unknowns in this term times a carrier."""
+        held, names = factors.held(self.directions), (q.name for q in model.having(Role.UNKNOWN))
+        totals = {name: carrier.get(name, 0) + held.get(name, 0) for name in names}
+        return {name: power for name, power in totals.items() if power}
 
 
 def component_form(model: Model, entries: Tensor) -> Node:
@@ -138,6 +149,13 @@ class Generator:
     def vector(self, components: Iterable[Polynomial]) -> Vector:
         """Terms are dependent when a combination with constant coefficients vanishes."""
         return as_vector(self.relations.reduce(self.stand_ins(part)) for part in components)
+
+    def span(self, terms: Iterable[Term]) -> Callable[[Term], bool]:
+        """A test of whether a term is a sum of these, with constant coefficients."""
+        span = Echelon()
+        for term in terms:
+            span.add(self.vector(term.components), term)
+        return lambda term: span.express(self.vector(term.components)) is not None
 
     def admissible(self, missing: Dimension) -> list[tuple[Product, Carriers]]:
         """The known directions that a product can take, those with the simplest carrier first."""
