@@ -7,16 +7,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1] / "pidsl"
-NUMERICAL = {"model", "symbolic", "data", "results"}
-LIBRARY = NUMERICAL | {"language", "collapse", "discover", "present"}
+NUMERICAL = {"model", "symbolic", "data", "numerics", "results"}
+LIBRARY = NUMERICAL | {"language", "collapse", "weak", "discover", "present"}
 MAY_IMPORT = {
     "model": set(),
     "language": {"model"},
     "symbolic": {"model"},
     "data": {"model"},
-    "results": {"model", "symbolic"},
+    "numerics": set(),
+    "results": {"model", "symbolic", "numerics"},
+    "weak": {"model", "symbolic", "data", "numerics"},
     "collapse": NUMERICAL,
-    "discover": NUMERICAL,
+    "discover": NUMERICAL | {"weak"},
     "present": {"model", "symbolic", "results"},
     "api": LIBRARY,
     "integrations": LIBRARY | {"api"},

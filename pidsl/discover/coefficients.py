@@ -6,8 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from pidsl.discover.dictionary import Block
-from pidsl.discover.layout import Layout
-from pidsl.discover.rows import constants_of
 from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
@@ -15,6 +13,8 @@ from pidsl.model.tasks import Powers
 from pidsl.symbolic.lattice import Lattice, complexity
 from pidsl.symbolic.library.carriers import Carriers
 from pidsl.symbolic.library.terms import Term
+from pidsl.weak.grid.layout import Layout
+from pidsl.weak.projection import constants_of
 
 COLUMNS = 6_000  # at first each term gets only its simplest carriers, to fit in this many
 FRESH_COST = 2.0

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from pidsl.discover.rows import Rows
 from pidsl.model.dimension import Exact
+from pidsl.numerics.linear import triangle
+from pidsl.numerics.system import System
 from pidsl.symbolic.library.carriers import Carriers
 
 Subset = tuple[int, ...]
@@ -35,7 +36,7 @@ class Dictionary:
 
     def __init__(
         self,
-        rows: Sequence[Rows],
+        rows: Sequence[System],
         weights: Sequence[np.ndarray],
         blocks: Sequence[Block],
         term_costs: np.ndarray,
@@ -130,11 +131,6 @@ class Dictionary:
 
 def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.zeros(0, dtype=int), *(part.ravel() for part in parts)])
-
-
-def triangle(matrix: np.ndarray) -> np.ndarray:
-    """The triangular factor, which stands for a tall matrix in any least-squares problem."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _triangles(matrices: list[np.ndarray]) -> np.ndarray:

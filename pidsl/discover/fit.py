@@ -10,14 +10,15 @@ import numpy as np
 from pidsl.discover import uncertainty
 from pidsl.discover.coefficients import Parameters
 from pidsl.discover.dictionary import Dictionary
-from pidsl.discover.layout import Layout
-from pidsl.discover.rows import Rows, project
 from pidsl.discover.selection import Evidence, Selection, Solution, price, solve
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import SCALAR_FUNCTIONS
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
+from pidsl.numerics.system import System
 from pidsl.symbolic.library.terms import Generator, Term
+from pidsl.weak.grid.layout import Layout
+from pidsl.weak.projection import project
 
 STAGES = (150, 600, 2400)  # a large library is tried in stages, its lightest terms first
 CLEAN = 1e-3  # a relative misfit that needs no explanation
@@ -84,7 +85,7 @@ class Fit:
         return others - own
 
 
-def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[Rows]:
+def rows_of(generator: Generator, study: Study, terms: Sequence[Term]) -> list[System]:
     target = generator.task.target
     wholes = [*(term.components for term in terms), target.components]
     columns = [[whole[i] for i in target.slots] for whole in wholes]
@@ -120,7 +121,7 @@ def fit_library(generator: Generator, study: Study, most: int | None = None) -> 
     return fits[-1]
 
 
-def even_weights(rows: Sequence[Rows]) -> list[np.ndarray]:
+def even_weights(rows: Sequence[System]) -> list[np.ndarray]:
     """Each run counts by its windows, however large or small its values are."""
     levels = [np.sqrt(np.mean(r.values[..., -1] ** 2)) for r in rows]
     return [
@@ -145,7 +146,7 @@ def select(
     generator: Generator,
     study: Study,
     terms: tuple[Term, ...],
-    rows: Sequence[Rows],
+    rows: Sequence[System],
     weights: Sequence[np.ndarray] | None = None,
 ) -> Fit:
     """Select, learn each row's error from the residual, and select again with those weights.

@@ -7,8 +7,6 @@ from itertools import combinations, islice, product
 import numpy as np
 
 from pidsl.discover.fit import Study
-from pidsl.discover.layout import Layout
-from pidsl.discover.rows import natural_size, project
 from pidsl.discover.uncertainty import excess
 from pidsl.model import expression
 from pidsl.model.expression import Node, call, name, number
@@ -20,6 +18,8 @@ from pidsl.results.estimate import Estimate
 from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.library.givens import usable_givens
 from pidsl.symbolic.library.terms import Generator
+from pidsl.weak.grid.layout import Layout
+from pidsl.weak.projection import natural_size, project
 
 EXACT = 1e-3  # of the size of its parts
 NEAR = 0.02
@@ -106,7 +106,7 @@ def _balances(
         size = (run.values[..., mixture.any(axis=1)] ** 2).sum()
         total, noise = (((values @ mixture) ** 2).sum() for values in (run.values, run.noise))
         visible = (
-            size > run.kept.sum() * (ROUNDING * natural_size(model, run.layout, components)) ** 2
+            size > len(run.progress) * (ROUNDING * natural_size(model, layouts[r], components)) ** 2
         )
         beyond = excess(run.independent, total, noise)
         found[r, i] = np.sqrt(np.array([beyond, total]) / size) if visible else (0, 1)

@@ -16,7 +16,6 @@ from pidsl.discover.expected import with_expected_terms
 from pidsl.discover.fit import Study
 from pidsl.discover.identities import Identity, false_givens, find_identities
 from pidsl.discover.law import assemble
-from pidsl.discover.layout import Layout, lay_out
 from pidsl.discover.wider import Attempt, best_attempt
 from pidsl.model.errors import located
 from pidsl.model.model import Model
@@ -27,6 +26,7 @@ from pidsl.results.discovery import DiscoveryRecord, Law, Trace
 from pidsl.symbolic.library.givens import eliminated_fields, usable_givens
 from pidsl.symbolic.library.terms import Generator
 from pidsl.symbolic.scaling import scalings
+from pidsl.weak.grid.layout import Layout, lay_out
 
 PLOTTED_WINDOWS = 2_000
 PLOTTED_SAMPLES = 5_000

@@ -199,6 +199,7 @@ def cleaning_notes(tally: Counter[str]) -> Iterator[str]:
 
 
 def gap_notes(fit: Fit) -> Iterator[str]:
-    kept = np.concatenate([rows.kept.ravel() for rows in fit.dictionary.rows])
-    if not kept.all():
-        yield f"{(~kept).sum()} of {len(kept)} windows touch a gap, and were dropped."
+    dropped = sum(rows.dropped for rows in fit.dictionary.rows)
+    if dropped:
+        total = dropped + sum(len(rows.progress) for rows in fit.dictionary.rows)
+        yield f"{dropped} of {total} windows touch a gap, and were dropped."

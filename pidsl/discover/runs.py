@@ -61,7 +61,7 @@ def _disagreements(fit: Fit) -> Iterator[str]:
     typical = np.median(np.sqrt(residual / np.maximum(target, 1e-300)))
     limit = max(DISAGREES * np.median(misfit), LEAST_DISAGREEMENT, 2 * typical)
     odd = (misfit > limit) & (systematic > residual / 2)
-    labels = (rows.layout.run.label for rows in fit.dictionary.rows)
+    labels = (rows.label for rows in fit.dictionary.rows)
     if runs := sorted(f"{label} (by {m:.0%})" for label, m, o in zip(labels, misfit, odd) if o):
         yield f"The law of the other runs does not fit {listed(runs)}, which got little weight."
 

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.discover.dictionary import Dictionary, Subset, triangle
+from pidsl.discover.dictionary import Dictionary, Subset
 from pidsl.discover.seeds import seeds
+from pidsl.numerics.linear import triangle
 
 BEAM = 3  # by residual, and as many again by residual and complexity together
 COMPLEXITY = 1 / 40  # of the residual's logarithm, for each unit of cost

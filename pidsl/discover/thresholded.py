@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.discover.dictionary import Block, Dictionary, Subset, triangle
+from pidsl.discover.dictionary import Block, Dictionary, Subset
 from pidsl.discover.fit import Fit, Study, even_weights, rows_of, term_costs
 from pidsl.discover.selection import solve
 from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.errors import PidslError
 from pidsl.model.tasks import Powers
+from pidsl.numerics.linear import triangle
 from pidsl.symbolic.lattice import Lattice, complexity
 from pidsl.symbolic.library.carriers import Carriers, carrier_node
 from pidsl.symbolic.library.terms import Generator, Term

@@ -43,11 +43,8 @@ def reweighted(dictionary: Dictionary, solution: Solution) -> list[np.ndarray]:
     weights = []
     for run, rows in enumerate(dictionary.rows):
         squares = residuals(dictionary, solution, run, noise=True) ** 2
-        radius = round(NEIGHBOURS ** (1 / max(1, sum(n > 1 for n in rows.kept.shape))) / 2)
-        sums, counts = (
-            rows.nearby_sum(v, radius)[:, rows.kept] for v in (squares, np.ones_like(squares))
-        )
-        shape = 0.2 + 0.8 * np.maximum(sums, 0) / counts / max(squares.mean(), 1e-300)
+        around = rows.neighbours.mean(squares, NEIGHBOURS)
+        shape = 0.2 + 0.8 * np.maximum(around, 0) / max(squares.mean(), 1e-300)
         noise = (residual[run] - systematic[run]) * shape
         weights.append(1 / np.sqrt(np.maximum(noise + systematic[run], floors[run])))
     return weights
@@ -72,10 +69,9 @@ def scatter(dictionary: Dictionary, solution: Solution) -> np.ndarray:
     inverse = np.linalg.pinv(gram, rcond=1e-15, hermitian=True)
     trust = min(1.0, solution.noise / max(solution.residual, 1e-300)) / 2
     for rows, design, twin in zip(dictionary.rows, designs, twins):
-        volume = np.prod(np.minimum(rows.kept.shape, 3))
         for share, errors in ((1 - trust, design @ combination), (trust, twin @ combination)):
-            sums = rows.nearby_sum(design[..., :-1] * errors[..., None], 1).reshape(-1, size)
-            pulls = pulls + share * sums.T @ sums / volume
+            sums = rows.neighbours.pooled(design[..., :-1] * errors[..., None])
+            pulls = pulls + share * sums.T @ sums
     count = sum(d[..., 0].size for d in designs)
     robust, plain = inverse @ pulls @ inverse, inverse * solution.residual / count
     # With few windows the robust estimate is itself noisy, so it may not fall far below the plain.
@@ -105,9 +101,7 @@ def cross_validated(dictionary: Dictionary, solution: Solution) -> tuple[float, 
     designs = _weighted(dictionary, solution)
     design = np.concatenate([d.reshape(-1, d.shape[2]) for d in designs])
     weights = np.concatenate([w.ravel() for w in dictionary.weights])
-    places = [
-        np.nonzero(r.kept)[r.layout.across] / r.kept.shape[r.layout.across] for r in dictionary.rows
-    ]
+    places = [rows.progress for rows in dictionary.rows]
     folds = (
         np.concatenate(
             [

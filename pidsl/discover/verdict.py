@@ -4,10 +4,10 @@ import numpy as np
 
 from pidsl.discover.fit import Fit
 from pidsl.discover.identities import NEAR, imbalances
-from pidsl.discover.rows import natural_size
 from pidsl.discover.runs import hidden_parameter
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Expression
+from pidsl.weak.projection import natural_size
 
 EXPLAINED = 0.95  # of the part of the target that is not noise
 EXPLAINED_BY_CLOSURE = 0.8  # of a tensor, whose law is a model and not an equation of motion
@@ -69,6 +69,6 @@ def _is_round_off(fit: Fit) -> bool:
     """The rounding errors of a constant field can fit one another perfectly."""
     model, parts = fit.generator.model, fit.generator.task.target.components
     return all(
-        np.abs(rows.values[..., -1]).max() <= ROUND_OFF * natural_size(model, rows.layout, parts)
-        for rows in fit.dictionary.rows
+        np.abs(rows.values[..., -1]).max() <= ROUND_OFF * natural_size(model, layout, parts)
+        for rows, layout in zip(fit.dictionary.rows, fit.study.layouts)
     )

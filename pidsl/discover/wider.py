@@ -63,11 +63,11 @@ def _of_lowest_order(fit: Fit) -> Fit:
 def _with_wider_windows(fit: Fit) -> Fit:
     """Noise that is correlated in time looks like signal, but unlike a misfit it averages out."""
     while fit.unexplained > ROUGH:
-        layouts = [rows.layout.widened() for rows in fit.dictionary.rows]
-        before = sum(rows.kept.size for rows in fit.dictionary.rows)
+        layouts = [layout.widened() for layout in fit.study.layouts]
+        before = sum(len(rows.progress) for rows in fit.dictionary.rows)
         after = sum(np.prod(layout.shape) for layout in layouts)
         if not FEWEST_WINDOWS <= after < before or not all(
-            r.kept.all() for r in fit.dictionary.rows
+            not r.dropped for r in fit.dictionary.rows
         ):
             break
         trial = fit_library(fit.generator, replace(fit.study, layouts=layouts), len(fit.terms))

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidsl.discover.bias import unbiased
-from pidsl.discover.parts import Integrator
-from pidsl.discover.stencils import differences
-from pidsl.discover.windows import Windows
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import ONE, Atom, Polynomial
 from pidsl.symbolic.relations import Relations
+from pidsl.weak.bias import unbiased
+from pidsl.weak.by_parts import Integrator
+from pidsl.weak.grid.stencils import differences
+from pidsl.weak.grid.windows import Windows
 
 
 def jet(name, *orders):

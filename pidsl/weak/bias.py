@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from pidsl.discover.layout import Layout
-from pidsl.discover.stencils import differences
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.weak.grid.layout import Layout
+from pidsl.weak.grid.stencils import differences
 
 NEGLIGIBLE = 1e-4  # noise below this share of a field's deviation biases nothing
 FUNCTION_TERMS = 2  # of the series, for sin and the like; it ends by itself for a polynomial

@@ -9,8 +9,8 @@ import numpy as np
 
 from pidsl.data.records import Run
 from pidsl.data.values import is_lazy
-from pidsl.discover.stencils import polynomial_weights, roughness
-from pidsl.discover.survey import Survey
+from pidsl.weak.grid.stencils import polynomial_weights, roughness
+from pidsl.weak.grid.survey import Survey
 
 REACH = 4  # samples on each side that an interpolation may use
 SPIKE = 5.5  # standard deviations of the noise

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from pidsl.data.values import is_lazy
-from pidsl.discover.layout import Layout
-from pidsl.discover.parts import Orders
-from pidsl.discover.stencils import differences
-from pidsl.discover.windows import Windows
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.weak.by_parts import Orders
+from pidsl.weak.grid.layout import Layout
+from pidsl.weak.grid.stencils import differences
+from pidsl.weak.grid.windows import Windows
 
 BLOCK_POINTS = 2**17
 FAN_IN = 8

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pidsl.data.records import Run
-from pidsl.discover.cleaning import clean
-from pidsl.discover.stencils import least_reach
-from pidsl.discover.survey import Spectrum, Survey, survey
-from pidsl.discover.windows import POWER, Windows
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
+from pidsl.weak.grid.cleaning import clean
+from pidsl.weak.grid.stencils import least_reach
+from pidsl.weak.grid.survey import Spectrum, Survey, survey
+from pidsl.weak.grid.windows import POWER, Windows
 
 NOISE_WIDTH = 6.0  # half-width times cutoff: the window then passes little beyond the signal
 FEWEST_ACROSS = 6  # half-widths along an axis, unless the noise asks for wider windows

@@ -1,60 +1,25 @@
-"""The linear system: one row for each window and component, one column for each term."""
+"""Project terms on the windows: a row for each window and component, a column for each term."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from pidsl.discover.bias import covariance, noisy_fields, unbiased
-from pidsl.discover.blocks import Recipe, integrate
-from pidsl.discover.layout import LEAST_WINDOWS, Layout
-from pidsl.discover.parts import Orders, integrator, is_homogeneous, varies
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
 from pidsl.model.quantity import Role
+from pidsl.numerics.system import System
+from pidsl.weak.bias import covariance, noisy_fields, unbiased
+from pidsl.weak.by_parts import Orders, integrator, is_homogeneous, varies
+from pidsl.weak.grid.blocks import Recipe, integrate
+from pidsl.weak.grid.lattice import WindowLattice
+from pidsl.weak.grid.layout import LEAST_WINDOWS, Layout
 
 OVERLAP = 1.3  # neighbouring windows along an axis are worth this much less than independent ones
 Piece = tuple[int, Orders, Monomial, Monomial, float]  # column, moved, varying, constant, number
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Of one run. `values` and `noise` are (components, windows, columns)."""
-
-    layout: Layout
-    values: np.ndarray
-    noise: np.ndarray  # a second, independent sample of the noise in `values`
-    kept: np.ndarray  # which windows of the layout's lattice these are
-
-    @property
-    def independent(self) -> float:
-        overlapping = sum(
-            len(w) > 1 and np.diff(w.starts).min() < w.half for w in self.layout.windows
-        )
-        return self.values.shape[0] * self.values.shape[1] / OVERLAP ** int(overlapping)
-
-    def combined(self, mixture: np.ndarray) -> "Rows":
-        return replace(self, values=self.values @ mixture, noise=self.noise @ mixture)
-
-    def taking(self, columns: Sequence[int]) -> "Rows":
-        return replace(self, values=self.values[..., columns], noise=self.noise[..., columns])
-
-    def nearby_sum(self, values: np.ndarray, radius: int) -> np.ndarray:
-        """For values by (components, windows, ...), the sum about each place on the lattice.
-
-        The result is by (components, *lattice, ...), with zeros for the windows that were dropped.
-        """
-        lattice = np.zeros((len(values), *self.kept.shape, *values.shape[2:]))
-        lattice[:, self.kept] = values
-        for axis, size in enumerate(self.kept.shape, 1):
-            sums = np.cumsum(np.insert(lattice, 0, 0, axis=axis), axis=axis)
-            ends = (np.clip(np.arange(size) + shift, 0, size) for shift in (radius + 1, -radius))
-            lattice = np.subtract(*(sums.take(end, axis=axis) for end in ends))
-        return lattice
 
 
 def project(
@@ -62,7 +27,7 @@ def project(
     layouts: Sequence[Layout],
     columns: Sequence[Sequence[Polynomial]],
     identities: Sequence[Polynomial] = (),
-) -> list[Rows]:
+) -> list[System]:
     """`columns` holds the components of each term."""
     by_parts = integrator(len(model.axes), tuple(filter(is_homogeneous, identities)))
     flat = [part for column in zip(*columns) for part in column]
@@ -79,14 +44,13 @@ def project(
         for orders, inner in ({by_parts.unmoved: part} if pointwise else by_parts(part)).items()
         for m, c in inner.terms.items()
     ]
-    found = [_rows(model, layout, pieces, len(columns[0]), len(columns)) for layout in layouts]
-    usable = sum(rows.values.shape[1] for rows in found)
-    if usable < LEAST_WINDOWS or not all(rows.kept.any() for rows in found):
-        worst = min(found, key=lambda rows: rows.kept.sum())
-        size = " x ".join(str(2 * windows.half + 1) for windows in worst.layout.windows)
-        cause = (
-            f"{worst.layout.run.label} has room for {worst.kept.sum()} windows of {size} samples"
-        )
+    found = [_system(model, layout, pieces, len(columns[0]), len(columns)) for layout in layouts]
+    if sum(len(system.progress) for system in found) < LEAST_WINDOWS or not all(
+        len(system.progress) for system in found
+    ):
+        worst, layout = min(zip(found, layouts), key=lambda pair: len(pair[0].progress))
+        size = " x ".join(str(2 * windows.half + 1) for windows in layout.windows)
+        cause = f"{worst.label} has room for {len(worst.progress)} windows of {size} samples"
         raise PidslError(f"{cause} with no gap, and at least {LEAST_WINDOWS} are needed")
     return found
 
@@ -97,7 +61,7 @@ def constants_of(model: Model, layout: Layout) -> dict[str, float]:
     return {**unknowns, **model.constants, **layout.run.params}
 
 
-def _rows(model: Model, layout: Layout, pieces: list[Piece], parts: int, terms: int) -> Rows:
+def _system(model: Model, layout: Layout, pieces: list[Piece], parts: int, terms: int) -> System:
     constants = constants_of(model, layout)
     while True:
         sums = integrate(layout, _recipe(layout, pieces, constants), parts * terms, constants)
@@ -109,7 +73,17 @@ def _rows(model: Model, layout: Layout, pieces: list[Piece], parts: int, terms: 
             break
         layout = narrower
     values = sums.values[:, :, kept].reshape(2, parts, terms, -1).transpose(0, 1, 3, 2)
-    return Rows(layout, *np.ascontiguousarray(values), kept)  # type: ignore[call-arg]
+    values = np.ascontiguousarray(values)
+    overlapping = sum(len(w) > 1 and np.diff(w.starts).min() < w.half for w in layout.windows)
+    return System(
+        label=layout.run.label,
+        values=values[0],
+        noise=values[1],
+        independent=parts * int(kept.sum()) / OVERLAP ** int(overlapping),
+        neighbours=WindowLattice(kept),
+        progress=np.nonzero(kept)[layout.across] / kept.shape[layout.across],
+        dropped=int((~kept).sum()),
+    )
 
 
 def _recipe(layout: Layout, pieces: list[Piece], constants: Mapping[str, float]) -> Recipe:

@@ -1,0 +1,110 @@
+"""Nonlinear least squares from many starts at once.
+
+A problem is a function from sets of unknowns (sets, unknowns) to residuals (sets, rows), so one
+call of numpy serves every start. Unknowns that enter linearly are best eliminated inside it, with
+`linear.least_squares` (variable projection).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+Residuals = Callable[[np.ndarray], np.ndarray]
+Bounds = tuple[np.ndarray, np.ndarray]
+
+NUDGE = 1e-7  # of an unknown's size, for a difference quotient
+ROUND = 10  # steps of a search, after which the worse half of its starts is dropped
+POLISHED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Minima:
+    """Best first. A start that blew up has an infinite sum of squares."""
+
+    values: np.ndarray  # (sets, unknowns)
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, squares: np.ndarray) -> "Minima":
+        order = np.argsort(squares, kind="stable")
+        return cls(values[order], squares[order])
+
+
+def sum_of_squares(residuals: np.ndarray) -> np.ndarray:
+    squares = np.einsum("...i,...i->...", residuals, residuals)
+    return np.where(np.isfinite(squares), squares, np.inf)
+
+
+def jacobian(
+    residuals: Residuals, values: np.ndarray, here: np.ndarray, floors: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """Forward differences, as (sets, unknowns, rows). `here` holds the residuals at `values`."""
+    sets, count = values.shape
+    nudges = NUDGE * np.maximum(np.abs(values), floors)
+    nudges = np.where(nudges > 0, nudges, NUDGE)
+    moved = values[:, None] + nudges[:, None] * np.eye(count)
+    changes = residuals(moved.reshape(-1, count)).reshape(sets, count, -1) - here[:, None]
+    return np.nan_to_num(changes / nudges[:, :, None], posinf=0, neginf=0)
+
+
+def descend(
+    residuals: Residuals,
+    starts: np.ndarray,
+    steps: int = 100,
+    floors: np.ndarray | float = 0.0,
+    bounds: Bounds | None = None,
+    tolerance: float = 1e-10,
+) -> Minima:
+    """Levenberg-Marquardt from each start, until its relative gain is below the tolerance.
+
+    `floors` holds the size of each unknown that may pass through zero, for its differences.
+    """
+    values = np.array(starts if bounds is None else np.clip(starts, *bounds), dtype=float)
+    with np.errstate(all="ignore"):
+        here = np.array(residuals(values))
+        squares, damping = sum_of_squares(here), np.full(len(values), 1e-3)
+        active = np.flatnonzero(np.isfinite(squares) & bool(values.size))
+        for _ in range(steps):
+            if not len(active):
+                break
+            slopes = jacobian(residuals, values[active], here[active], floors)
+            dampings = damping[active, None] * np.array([1e-2, 1, 1e2])
+            trials = values[active, None] + _steps(slopes, here[active], dampings)
+            trials = trials if bounds is None else np.clip(trials, *bounds)
+            there = residuals(trials.reshape(-1, values.shape[1])).reshape(*dampings.shape, -1)
+            after = sum_of_squares(there)
+            best = np.arange(len(active)), after.argmin(axis=1)
+            gain = 1 - after[best] / squares[active]
+            won, better = gain > 0, active[gain > 0]
+            values[better], here[better] = trials[best][won], there[best][won]
+            squares[better] = after[best][won]
+            damping[active] = np.where(won, np.maximum(dampings[best], 1e-20), 1e4 * dampings[:, 1])
+            active = active[np.where(won, gain > tolerance, damping[active] < 1e6)]
+    return Minima.of(values, squares)
+
+
+def _steps(slopes: np.ndarray, residuals: np.ndarray, dampings: np.ndarray) -> np.ndarray:
+    """The step for each set and each of its dampings, with Marquardt's scaling."""
+    lengths = np.sqrt(sum_of_squares(slopes))
+    lengths = np.where(lengths > 0, lengths, 1)
+    scaled = slopes / lengths[:, :, None]
+    squares, axes = np.linalg.eigh(scaled @ scaled.transpose(0, 2, 1))
+    pulls = (scaled @ residuals[:, :, None]).transpose(0, 2, 1) @ axes
+    along = pulls / (np.maximum(squares, 1e-16)[:, None] + dampings[:, :, None])
+    return np.asarray(-(along @ axes.transpose(0, 2, 1)) / lengths[:, None])
+
+
+def search(
+    residuals: Residuals,
+    starts: np.ndarray,
+    field: int = 96,
+    floors: np.ndarray | float = 0.0,
+    bounds: Bounds | None = None,
+) -> Minima:
+    """The least minima that many starts lead to: the best `field` race, and the last two finish."""
+    minima = descend(residuals, starts, 0, floors, bounds)
+    while field > POLISHED:
+        minima = descend(residuals, minima.values[:field], ROUND, floors, bounds, tolerance=1e-6)
+        field //= 2
+    return descend(residuals, minima.values[:POLISHED], 500, floors, bounds, tolerance=1e-13)

@@ -1,0 +1,1 @@
+"""The weak form: from measured fields to a linear system."""

@@ -1,0 +1,1 @@
+"""Windows on a grid, and the integrals over them."""
