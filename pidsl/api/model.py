@@ -17,7 +17,7 @@ from pidsl.model import model as checked
 from pidsl.model.dimension import Dimension
 from pidsl.model.errors import PidslError, located, suggest
 from pidsl.model.expression import name
-from pidsl.model.tasks import Collapse, Discover, Expression
+from pidsl.model.tasks import Collapse, Discover, Expression, Task
 
 if TYPE_CHECKING:
     from pidsl.api import results, symbolic
@@ -141,12 +141,12 @@ class Model(Displayed):
         task = questions.collapse(self.record, targets, listed, as_options(options), None)
         return self._answer([task], data, None)[0]
 
-    def _answer(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
+    def _answer(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         # The matrices are small. Threads gain little on them, and lose much when a core is busy.
         with _thread_pools().limit(limits=1, user_api="blas"):
             return self._fit(tasks, data, selector)
 
-    def _fit(self, tasks: Iterable[Collapse | Discover], data: Any, selector: Any) -> list[Any]:
+    def _fit(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
 
         tasks, answers = list(tasks), {}

@@ -8,7 +8,7 @@ from pidsl.api.model import Model
 from pidsl.collapse.units import check_units
 from pidsl.model import model as checked
 from pidsl.model.errors import PidslError, Problem
-from pidsl.model.tasks import Collapse, Discover
+from pidsl.model.tasks import Collapse, Fit, Task
 from pidsl.present.escapes import own_symbol
 from pidsl.present.symbolic import basis_page, check_page
 
@@ -42,17 +42,19 @@ def check(model: Model, data: Any = None) -> Shown:
     return Shown(check_page(record, readings))
 
 
-def _check_fed(model: checked.Model, task: Collapse | Discover, data: Any, fed: set[str]) -> None:
+def _check_fed(model: checked.Model, task: Task, data: Any, fed: set[str]) -> None:
     """A name that the question needs and nothing feeds: the loader says what the file has."""
     from pidsl.data.load import load_runs, load_table
 
     if isinstance(task, Collapse):
         names = [*task.inputs, *(output.name for output in task.outputs)]
+    elif isinstance(task, Fit):
+        names = [atom.name for atom in task.atoms() if not model.owners[atom.name].unmeasured]
     else:
         names = [*model.axes, *(a.name for part in task.target.components for a in part.atoms())]
     names = [n for n in dict.fromkeys(names) if model.owners[n].role not in ("const", "unknown")]
     if set(names) - fed:
-        if isinstance(task, Collapse):
+        if isinstance(task, Collapse) or not model.axes:
             load_table(model, names, data)
         else:
             load_runs(model, [name for name in names if name not in model.axes], data)

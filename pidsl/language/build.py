@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Tree
 
-from pidsl.language import questions
+from pidsl.language import questions, systems
 from pidsl.language.checker import Checker
 from pidsl.language.declarations import declare, declared_names
 from pidsl.language.kinds import NO_SPACE
@@ -20,7 +20,7 @@ from pidsl.model.errors import PidslError, Problem, Span, located
 from pidsl.model.expression import Node, name
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
+from pidsl.model.tasks import Condition, Expression, Fit, Given, Source, Task
 from pidsl.model.text import decode
 
 DATA_HINT = "data belongs in a file that a `data` line names"
@@ -147,15 +147,30 @@ class _Builder:
 
     def ask(self, model: Model) -> Model:
         found: list[Any] = []
-        for statement, tree in self.each("given", "data", "collapse", "discover"):
+        for statement, tree in self.each("given", "data", "collapse", "discover", "fit"):
             with self.gathering(statement):
-                found.append(_question(statement, tree, model))
-        return replace(
+                found += _question(statement, tree, model)
+        model = replace(
             model,
             givens=tuple(item for item in found if isinstance(item, Given)),
             sources=tuple(item for item in found if isinstance(item, Source)),
-            tasks=tuple(item for item in found if isinstance(item, Collapse | Discover)),
+            tasks=tuple(item for item in found if isinstance(item, Task)),
+            conditions=tuple(item for item in found if isinstance(item, Condition)),
         )
+        if self.each("fit") and not self.problems:  # a broken line would be missed in the system
+            with self.gathering(self.each("fit")[0][0]):
+                model = _with_one_fit(model)
+        return model
+
+
+def _with_one_fit(model: Model) -> Model:
+    """The system takes the place of its first line among the questions."""
+    lines = [task for task in model.tasks if isinstance(task, Fit)]
+    system = systems.joined(model, lines)
+    if len(lines) == len(model.tasks):
+        systems.check_all_unknowns_stand(model, system)
+    others = (task for task in model.tasks if task is lines[0] or not isinstance(task, Fit))
+    return replace(model, tasks=tuple(system if task is lines[0] else task for task in others))
 
 
 def _line(quantity: Quantity) -> int:
@@ -179,20 +194,32 @@ def _check_new(new: Quantity, quantities: dict[str, Quantity]) -> None:
             raise PidslError(f"{new.name} must have the dimension of {old.name}", new.span)
 
 
-def _question(statement: Statement, tree: Any, model: Model) -> Any:
+def _question(statement: Statement, tree: Any, model: Model) -> list[Any]:
     if tree.data == "data":
-        return source(statement, tree, model)
+        return [source(statement, tree, model)]
     *parts, last = tree.children
     options, span = _options(statement, last), statement.span()
     if tree.data == "collapse":
         targets = [statement.node(target) for target in parts[0].children]
-        tokens = parts[1].children if parts[1] else []
-        inputs = [replace(name(str(token)), span=statement.span(token)) for token in tokens]
-        return questions.collapse(model, targets, inputs, options, span)
-    nodes = [statement.node(part) for part in parts]
-    if tree.data == "given":
-        return questions.given(model, nodes[0], nodes[1], options, span)
-    return questions.discover(model, nodes[0], options, span)
+        return [questions.collapse(model, targets, _names(statement, parts[1]), options, span)]
+    left = statement.node(parts[0])
+    if tree.data == "discover":
+        return [questions.discover(model, left, options, span, _names(statement, parts[1]))]
+    right = statement.node(parts[1])
+    if tree.data == "fit":
+        return [questions.fit_line(model, left, right, options, span)]
+    if parts[2] is None:
+        return [questions.given(model, left, right, options, span)]
+    if options:
+        raise PidslError("a value at one point takes no options", statement.span(last))
+    token, point = parts[2].children
+    axis = replace(name(str(token)), span=statement.span(token))
+    return systems.conditions(model, left, right, (axis, statement.node(point)), span)
+
+
+def _names(statement: Statement, tree: Any) -> list[Node]:
+    tokens = tree.children if tree else []
+    return [replace(name(str(token)), span=statement.span(token)) for token in tokens]
 
 
 def _options(statement: Statement, tree: Tree | None) -> dict[str, Node]:

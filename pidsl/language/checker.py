@@ -22,7 +22,7 @@ from pidsl.model.covariance import recognised
 from pidsl.model.errors import PidslError, all_of, located, suggest
 from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node
 from pidsl.model.model import Model
-from pidsl.model.quantity import Direction
+from pidsl.model.quantity import Direction, Role
 from pidsl.model.tasks import Expression
 
 
@@ -200,7 +200,7 @@ class Checker:
 
     def _function(self, node: Node) -> Kind:
         self._dimensionless(node.args[0], f"the argument of {node.op}")
-        if node.op in ("exp", "log"):
+        if node.op in ("exp", "log", "acos"):
             self._even(node.args[0], f"{node.op} of")
         return self._sign(node)
 
@@ -208,6 +208,35 @@ class Checker:
         direction = self._ranked(node, 0).direction
         odd = direction.odd if node.op in ODD_FUNCTIONS else frozenset()
         return Kind(direction=Direction(0, odd, () if direction.fixed == () else None))
+
+    def _min(self, node: Node) -> Kind:
+        for position, arg in enumerate(node.args):
+            self._ranked(node, 0, position=position)
+            self._even(arg, f"{node.op} of")
+        return self.agree(node.args)
+
+    _max = _min
+
+    def _atan2(self, node: Node) -> Kind:
+        """The angle from an axis. It changes sign with its first argument."""
+        y, x = (self._ranked(node, 0, position=i) for i in (0, 1))
+        if not any(map(is_zero, node.args)):
+            self.compare(node.args[0], y, node.args[1], y._replace(dimension=x.dimension))
+        odd = frozenset() if x.direction.odd else y.direction.odd
+        plain = y.direction.fixed == x.direction.fixed == ()
+        return Kind(direction=Direction(0, odd, () if plain else None))
+
+    def _lag(self, node: Node) -> Kind:
+        model, (signal, delay) = self.model, node.args
+        if model.time is None:
+            raise PidslError("lag needs a time axis", None, "declare it: time t [s]", NO_TIME)
+        kind, owner = self._ranked(node, 0), model.owners.get(signal.value)
+        if owner is None or owner.role != Role.FIELD or owner.unmeasured:
+            raise PidslError(f"lag delays a measured field, which {signal} is not", signal.span)
+        self.agree((Node("name", value=model.time), delay))
+        if any(atom.orders or atom.axis >= 0 for atom in self.expand(delay).item().atoms()):
+            raise PidslError("a delay holds only consts, params and unknowns", delay.span)
+        return kind
 
     def _abs(self, node: Node) -> Kind:
         dimension, direction = self.kind(node.args[0])

@@ -14,8 +14,15 @@ from pidsl.model.errors import PidslError, Span, located
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate
-from pidsl.model.quantity import Direction, Quantity, Role
-from pidsl.model.units import declared_unit
+from pidsl.model.quantity import Direction, ErrorBar, Quantity, Role
+from pidsl.model.units import Unit, declared_unit
+
+_TAKEN_BY = {  # the traits that only some roles take, with their spellings
+    "unmeasured": ("unmeasured", (Role.FIELD,)),
+    "error": ("error", (Role.FIELD, Role.PARAM)),
+    "bounds": ("in", (Role.UNKNOWN,)),
+    "per_run": ("per run", (Role.UNKNOWN,)),
+}
 
 
 def declared_names(tree: Tree) -> list[str]:
@@ -35,6 +42,7 @@ def declare(statement: Statement, tree: Tree, space: tuple[str, ...]) -> list[Qu
     declarators = parts[: parts.index(bracket)]
     if "latex" in traits and len(declarators) > 1:
         raise PidslError("latex can name only one quantity", statement.span(traits["latex"]))
+    knowledge = _knowledge(statement, traits, unit)
     quantities = []
     for token, right in (declarator.children for declarator in declarators):
         name, span = str(token), statement.span(token)
@@ -48,7 +56,9 @@ def declare(statement: Statement, tree: Tree, space: tuple[str, ...]) -> list[Qu
         if role == Role.SPACE:
             direction = Direction(1).at((space.index(name),))
         latex = traits["latex"][1:-1] if "latex" in traits else None
-        quantities.append(Quantity(name, role, unit, direction, components, values, latex, span))
+        quantities.append(
+            Quantity(name, role, unit, direction, components, values, latex, span, **knowledge)
+        )
     return quantities
 
 
@@ -78,8 +88,42 @@ def _traits(statement: Statement, trees: list[Tree], role: Role) -> dict[str, An
             raise PidslError("this is said twice", span)
         if tree.data in ("along", "axial") and role in (Role.SPACE, Role.TIME):
             raise PidslError(f"an axis takes no `{tree.data}`", span)
-        traits[str(tree.data)] = tree.children[0]
+        word, roles = _TAKEN_BY.get(tree.data, ("", tuple(Role)))
+        if role not in roles:
+            raise PidslError(f"`{word}` belongs on a line of {' or '.join(roles)}", span)
+        traits[str(tree.data)] = tree if tree.data in _TAKEN_BY else tree.children[0]
     return traits
+
+
+def _knowledge(statement: Statement, traits: dict[str, Any], unit: Unit) -> dict[str, Any]:
+    """The traits that say how well a quantity is known, as fields of `Quantity`."""
+    found: dict[str, Any] = {key: key in traits for key in ("unmeasured", "per_run")}
+    if "bounds" in traits:
+        low, high = (_bound(statement.node(part)) for part in traits["bounds"].children)
+        if not low < high:
+            raise PidslError("the lower bound comes first", statement.span(traits["bounds"]))
+        found["bounds"] = unit.to_si(low), unit.to_si(high)
+    if "error" in traits:
+        with located(statement.span(traits["error"])):
+            if "unmeasured" in traits:
+                raise PidslError("what is unmeasured has no error")
+            found["error"] = _error_bar(*traits["error"].children, unit=unit)
+    return found
+
+
+def _bound(node: Node) -> float:
+    return {"inf": math.inf, "-inf": -math.inf}.get(str(node)) or constant(node)
+
+
+def _error_bar(token: Any, percent: Any = None, *, unit: Unit) -> ErrorBar:
+    if token.type == "STRING":
+        if not token[1:-1].strip():
+            raise PidslError("the name of the column is empty")
+        return ErrorBar(column=token[1:-1])
+    size = float(token.replace("−", "-")) * (0.01 if percent else unit.factor)
+    if not 0 < size < math.inf:
+        raise PidslError("an error is a finite number above 0")
+    return ErrorBar(share=size) if percent else ErrorBar(size=size)
 
 
 def _leaves(name: str, node: Node, space: tuple[str, ...]) -> tuple[int, list[Node]]:

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial, reduce
 from numbers import Integral, Rational, Real
 from typing import Any
 
@@ -15,7 +16,7 @@ from pidsl.model.dimension import Exact, exact
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, name, number, power, product
 
-_OPS = {"Add": "+", "Mul": "*", "Pow": "^", "Abs": "abs", "sign": "sign"}
+_OPS = {"Add": "+", "Mul": "*", "Pow": "^", "Abs": "abs", "sign": "sign", "atan2": "atan2"}
 
 
 def as_node(value: Any, depth: int = 0) -> Node:
@@ -69,6 +70,9 @@ def _from_sympy(expr: Any, depth: int) -> Node:
         return as_node(list(expr) if 1 in expr.shape else expr.tolist(), depth + 1)
     if isinstance(expr, sp.NDimArray):
         return as_node(expr.tolist(), depth + 1)
+    if isinstance(expr, sp.Min | sp.Max) or type(expr).__name__ == "lag":
+        pair = partial(call, type(expr).__name__.lower())
+        return reduce(pair, (as_node(arg, depth + 1) for arg in expr.args))
     if isinstance(expr, AppliedUndef) and not all(arg.is_Symbol for arg in expr.args):
         raise PidslError(f"{expr} is a value at one place, but a field stands for all of them")
     if expr.is_Symbol or isinstance(expr, AppliedUndef):
@@ -108,7 +112,7 @@ def as_options(options: dict[str, Any]) -> dict[str, Node]:
     """An option that is None or empty keeps its default."""
     nodes = {}
     for key, value in options.items():
-        if key in ("terms", "known") and _is_sympy(value):
+        if key in ("terms", "keep", "known") and _is_sympy(value):
             value = [value]  # a Matrix is one term, and not a list of them
         if value is not None and not (isinstance(value, list | tuple) and not value):
             nodes[key] = as_node(

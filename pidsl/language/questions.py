@@ -1,6 +1,6 @@
 """Check `given`, `collapse` and `discover`, with their options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -16,7 +16,7 @@ from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ZERO
 from pidsl.model.quantity import Role
-from pidsl.model.tasks import SYMMETRIES, Collapse, Discover, Expression, Given, Output, Powers
+from pidsl.model.tasks import SYMMETRIES, Collapse, Discover, Expression, Fit, Given, Output, Powers
 
 Options = Mapping[str, Node]  # a range a..b is a node with the op ".."
 Reader = Callable[[Node], Any]
@@ -76,8 +76,13 @@ DISCOVER_OPTIONS: dict[str, Reader] = {
     "powers": _powers,
     "functions": lambda node: tuple(sorted(set(map(_choice(*SCALAR_FUNCTIONS), _several(node))))),
     "terms": _several,
+    "keep": _several,
     "method": _choice("weak", "stls"),
     "threshold": _threshold,
+}
+FIT_OPTIONS: dict[str, Reader] = {
+    "symmetry": _choice(*SYMMETRIES),
+    "weights": _choice("auto", "equal"),
 }
 COLLAPSE_OPTIONS: dict[str, Reader] = {
     "known": _several,
@@ -104,7 +109,8 @@ def _settings(
 ) -> dict[str, Any]:
     """The options' values. Their mistakes are reported together with the undeclared names."""
     if "none" in (*model.quantities, *model.owners, *model.lets):
-        listed = {k: n for k, n in options.items() if k in ("terms", "known") and n.op == "name"}
+        lists = ("terms", "keep", "known")
+        listed = {k: n for k, n in options.items() if k in lists and n.op == "name"}
         options = {**options, **{key: call(",", node) for key, node in listed.items()}}
     steps = partial(_read, options, readers), partial(Checker(model).check_names, *nodes)
     return all_of(steps)[0]
@@ -112,6 +118,31 @@ def _settings(
 
 def given(model: Model, left: Node, right: Node, options: Options, span: Span | None) -> Given:
     settings = _settings(model, [left, right], options, {"symmetry": _choice(*SYMMETRIES)})
+    _refuse_lags(model, left, right)
+    return _equation(model, left, right, settings, span)
+
+
+def fit_line(model: Model, left: Node, right: Node, options: Options, span: Span | None) -> Fit:
+    """One equation of a system, which `language.systems` joins to the others."""
+    settings = _settings(model, [left, right], options, FIT_OPTIONS)
+    equation = _equation(model, left, right, settings, span)
+    return Fit((equation,), settings.get("weights", "auto"), span)
+
+
+def _refuse_lags(model: Model, *nodes: Node) -> None:
+    used, waiting = set(), list(nodes)
+    while waiting:
+        for part in waiting.pop().walk():
+            if part.op == "lag":
+                raise PidslError("lag can stand only in a `fit` line", part.span)
+            if part.op == "name" and part.value in model.lets and part.value not in used:
+                used.add(part.value)
+                waiting.append(model.lets[part.value].node)
+
+
+def _equation(
+    model: Model, left: Node, right: Node, settings: dict[str, Any], span: Span | None
+) -> Given:
     checker = Checker(model, mirrors=settings.get("symmetry") != "none", waivable=True)
     dimension, direction = checker.agree((left, right))
     zeros = (ZERO,) * len(model.space) ** direction.rank
@@ -122,8 +153,11 @@ def given(model: Model, left: Node, right: Node, options: Options, span: Span | 
     return Given(a, b, span)
 
 
-def discover(model: Model, node: Node, options: Options, span: Span | None) -> Discover:
-    settings = _settings(model, [node], options, DISCOVER_OPTIONS)
+def discover(
+    model: Model, node: Node, options: Options, span: Span | None, listed: Sequence[Node] = ()
+) -> Discover:
+    settings = _settings(model, [node, *listed], options, DISCOVER_OPTIONS)
+    _refuse_lags(model, node, *listed, *settings.get("terms", ()), *settings.get("keep", ()))
     checker = Checker(model, mirrors=settings.get("symmetry") != "none", waivable=True)
     target = checker.expression(node)
     if target.direction.rank > 2:
@@ -140,15 +174,27 @@ def discover(model: Model, node: Node, options: Options, span: Span | None) -> D
     def checked(term: Node) -> Expression:
         found = checker.expression(term)
         checker.compare_directions(node, target.direction, term, found.direction)
-        _refuse_unknowns(model, found)
         if found.components == target.components:
             raise PidslError(f"{term} is the target, and cannot explain itself", term.span)
         return found
 
     _refuse_unknowns(model, target)
-    settings["terms"] = tuple(all_of(partial(checked, t) for t in settings.get("terms", ())))
+    for key in ("terms", "keep"):
+        settings[key] = tuple(all_of(partial(checked, term) for term in settings.get(key, ())))
+    settings["inputs"] = tuple(sorted(set(all_of(partial(_field, checker, n) for n in listed))))
+    settings["family_chosen"] = "degree" in settings or "functions" in settings
     settings.setdefault("powers", _default_powers(model))
     return Discover(target, **settings, span=span)
+
+
+def _field(checker: Checker, node: Node) -> str:
+    """A name after the `from` of `discover`."""
+    found = checker.expression(node)
+    _refuse_unknowns(checker.model, found)
+    if not any(atom.orders for part in found.components for atom in part.atoms()):
+        hint = "params and consts need no listing"
+        raise PidslError(f"{node} is no field, and no let that holds one", node.span, hint)
+    return str(node.value)
 
 
 def _default_powers(model: Model) -> Powers:
@@ -205,6 +251,7 @@ def collapse(
     model: Model, nodes: list[Node], listed: list[Node], options: Options, span: Span | None
 ) -> Collapse:
     settings = _settings(model, [*nodes, *listed], options, COLLAPSE_OPTIONS)
+    _refuse_lags(model, *nodes, *listed)
     checker = Checker(model, mirrors=False)
     outputs = tuple(_output(checker, node) for node in nodes)
     targets = {output.name for output in outputs}

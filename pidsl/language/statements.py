@@ -17,7 +17,9 @@ from pidsl.model.expression import FUNCTIONS, Node
 from pidsl.model.grammars import parser
 from pidsl.model.quantity import Role
 
-KEYWORDS = (*(role.value for role in Role), "let", "given", "data", "collapse", "discover")
+_QUESTIONS = ("collapse", "discover", "fit")
+_DECLARING_NOTHING = ("given", "data", *_QUESTIONS)
+KEYWORDS = (*(role.value for role in Role), "let", *_DECLARING_NOTHING)
 _MARKS = re.compile(r""""[^"\n]*"|'[^'\n]*'|[“„][^”“„\n]*[”“]|‘[^‘’\n]*’|#.*|[()\[\]]""")
 _OPENING = re.compile(rf"\s*({'|'.join(KEYWORDS)})\s+(?!with\b)[\w\"]")
 _FORMS = {
@@ -28,12 +30,15 @@ _FORMS = {
     "const": "const g = 9.81 [m/s^2]",
     "unknown": "unknown nu [m^2/s], or unknown any",
     "let": "let E = rho*Cv*T",
-    "given": "given div(V) = 0",
+    "given": "given div(V) = 0, or given S = 762 at t = 0",
     "data": 'data "runs.csv" by run with u = "speed"',
     "collapse": "collapse u from x, y, U with groups = 1",
     "discover": "discover dt(u) with order = 2",
+    "fit": "fit dt(T) = -k*(T - Ta)",
 }
+_TRAITS = ("along", "axial", "absolute", "difference", "latex", "unmeasured", "error", "per run")
 _ALIASES = {
+    **{f"arc{function}": f"a{function}" for function in ("sin", "cos", "tan", "tan2")},
     "ln": "log",
     "laplacian": "lap",
     "rot": "curl",
@@ -85,7 +90,7 @@ class Statement:
         keyword = self.word
         if keyword not in KEYWORDS:
             keyword = next(iter(get_close_matches(keyword.lower()[:20], KEYWORDS, 1)), "")
-        if keyword in ("given", "data", "collapse", "discover"):
+        if keyword in _DECLARING_NOTHING:
             return []
         if keyword == "let" or (not keyword and "[" not in self.code):
             return words[: 2 if keyword else 1]
@@ -148,17 +153,14 @@ class Statement:
             hint = f"separate names with commas and put the unit in [ ]; {hint}"
         elif word == "data" and "STRING" in expected:
             hint = f"put it in quotes; {hint}"
-        elif token.type == "UNIT" and word in ("let", "given"):
+        elif token.type == "UNIT" and word in ("let", "given", "fit"):
             hint = "an expression takes its unit from its names; declare a value with const"
         elif token.type in ("NAME", "NUMBER", "LPAR") and "TIMES" in expected:
             hint = suggest(token, ["with", "from"]) or "write * between factors"
-            if re.search(rf"\b{re.escape(token)}\s*=", self.code) and word in (
-                "discover",
-                "collapse",
-            ):
+            if re.search(rf"\b{re.escape(token)}\s*=", self.code) and word in _QUESTIONS:
                 hint = "options follow `with`, separated by commas"
         elif token.type == "NAME" and "AXIAL" in expected:
-            hint = suggest(token, ["along", "axial", "absolute", "difference", "latex"]) or hint
+            hint = suggest(token, _TRAITS) or hint
         return PidslError(f"{token[:40]!r} cannot stand here", self.span(token), hint)
 
     def node(self, tree: Any, depth: int = 0) -> Node:

@@ -108,8 +108,9 @@ class Expander:
                 return self._raised(parts[0].item(), fixed.get(node.op) or parts[1].item())
             case "index":
                 return contract(node.value, parts, self.size)
-        operator = getattr(self, f"_{node.op}", None)
-        return operator(*parts) if operator else parts[0].item().apply(node.op)
+        if operator := getattr(self, f"_{node.op}", None):
+            return operator(*parts)
+        return parts[0].item().apply(node.op, *(part.item() for part in parts[1:]))
 
     def _raised(self, base: Polynomial, exponent: Exact | Polynomial) -> Polynomial:
         power = exponent.value if isinstance(exponent, Polynomial) else exponent

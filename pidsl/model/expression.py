@@ -8,17 +8,21 @@ from typing import Any
 
 from pidsl.model.dimension import Exact
 from pidsl.model.errors import Span
-from pidsl.model.polynomial import PI, POWER, Atom, Polynomial
+from pidsl.model.polynomial import PAIR_FUNCTIONS, PI, POWER, Atom, Polynomial
 
-SCALAR_FUNCTIONS = ("sin", "cos", "tan", "tanh", "exp", "log")
+SCALAR_FUNCTIONS = (  # of a dimensionless scalar
+    *("sin", "cos", "tan", "tanh", "exp", "log"),
+    *("asin", "acos", "atan", "sinh", "cosh", "erf"),
+)
 FUNCTIONS = {  # with the numbers of arguments that each takes
     **dict.fromkeys((*SCALAR_FUNCTIONS, "sqrt", "abs", "sign"), (1,)),
+    **dict.fromkeys(PAIR_FUNCTIONS, (2,)),
     **dict.fromkeys(("dt", "grad", "div", "curl", "lap", "transpose", "trace", "perp"), (1,)),
     **dict.fromkeys(("dot", "cross", "outer", "inner"), (2,)),
     "diff": (2, 3),
     "eye": (0,),
 }
-ODD_FUNCTIONS = ("sin", "tan", "tanh", "sign")
+ODD_FUNCTIONS = ("sin", "tan", "tanh", "asin", "atan", "sinh", "erf", "sign")
 
 
 @dataclass(frozen=True)
@@ -115,8 +119,8 @@ def _written_atom(atom: Atom, axes: tuple[str, ...]) -> Node:
     if atom == PI:
         return call("pi")
     if atom.function:
-        inner = written(atom.inner, axes)
-        return inner if atom.function == POWER else call(atom.function, inner)
+        inner = [written(argument, axes) for argument in atom.arguments]
+        return inner[0] if atom.function == POWER else call(atom.function, *inner)
     node = name(atom.name)
     for axis, times in zip(axes, atom.orders):
         if times:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact
 from pidsl.model.polynomial import Atom
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.tasks import Collapse, Discover, Expression, Given, Source
+from pidsl.model.tasks import Condition, Expression, Given, Source, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,11 @@ class Model:
     lets: Mapping[str, Expression] = field(default_factory=dict)
     givens: tuple[Given, ...] = ()
     sources: tuple[Source, ...] = ()
-    tasks: tuple[Collapse | Discover, ...] = ()
+    tasks: tuple[Task, ...] = ()
     text: str = ""
     file: str = "<model>"
     folder: Path = Path()  # data paths are relative to it
+    conditions: tuple[Condition, ...] = ()
 
     def having(self, *roles: Role) -> list[Quantity]:
         """Sorted by name, so that nothing depends on the order of declarations."""

@@ -8,7 +8,24 @@ import numpy as np
 from pidsl.model.dimension import Exact
 from pidsl.model.polynomial import PI, POWER, Atom, Monomial, Polynomial
 
-Lookup = Callable[[Atom], Any]
+Lookup = Callable[[Atom], Any]  # gives each plain atom, and each lag
+
+
+def _erf(x: Any) -> Any:
+    from scipy.special import erf
+
+    return erf(x)
+
+
+_RENAMED = {
+    **{"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "atan2": np.arctan2},
+    **{"min": np.minimum, "max": np.maximum, "erf": _erf, POWER: lambda x: x},
+}
+
+
+def array_function(name: str) -> Any:
+    """The function of arrays that a function of the language, or of an atom, stands for."""
+    return _RENAMED.get(name) or getattr(np, name)
 
 
 def evaluate(polynomial: Polynomial, lookup: Lookup) -> Any:
@@ -27,12 +44,11 @@ def evaluate_monomial(product: Monomial, lookup: Lookup) -> Any:
 
 
 def _atom(atom: Atom, lookup: Lookup) -> Any:
-    if not atom.function:
+    if atom.function in ("", "lag"):
         return lookup(atom)
     if atom == PI:
         return np.pi
-    inner = evaluate(atom.inner, lookup)
-    return inner if atom.function == POWER else getattr(np, atom.function)(inner)
+    return array_function(atom.function)(*(evaluate(inner, lookup) for inner in atom.arguments))
 
 
 def _raised(value: Any, power: Exact) -> Any:

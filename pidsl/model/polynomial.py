@@ -13,6 +13,7 @@ from pidsl.model.dimension import Exact, exact
 from pidsl.model.errors import PidslError
 
 POWER = "power"  # the "function" of an atom that holds a sum or a number raised to some power
+PAIR_FUNCTIONS = ("atan2", "min", "max", "lag")  # of two scalars
 
 
 class Atom(NamedTuple):
@@ -27,6 +28,15 @@ class Atom(NamedTuple):
     @property
     def inner(self) -> "Polynomial":
         return Polynomial(dict(self.argument))
+
+    @property
+    def arguments(self) -> tuple["Polynomial", ...]:
+        """Of a function. One of two arguments holds them as one sum, first + SECOND*second."""
+        if self.function not in PAIR_FUNCTIONS:
+            return (self.inner,)
+        first = {product: c for product, c in self.argument if (SECOND, 1) not in product}
+        second = {monomial((*m, (SECOND, -1))): c for m, c in self.argument if m not in first}
+        return Polynomial(first), Polynomial(second)
 
     def derived(self, axis: int, times: int = 1) -> "Atom":
         orders = self.orders
@@ -172,8 +182,9 @@ class Polynomial:
             result = result * atom.inner**power
         return result
 
-    def apply(self, function: str) -> "Polynomial":
-        return Polynomial.of(Atom(function, argument=self.key))
+    def apply(self, function: str, second: "Polynomial | None" = None) -> "Polynomial":
+        inner = self + Polynomial.of(SECOND) * second if second else self
+        return Polynomial.of(Atom(function, argument=inner.key))
 
     def atoms(self) -> Iterator[Atom]:
         """The constants, coordinates and derivatives in this, those inside functions too."""
@@ -241,6 +252,8 @@ class Polynomial:
 ZERO = Polynomial()
 ONE = Polynomial.number(1)
 PI = Atom("pi")
+SECOND = Atom("second")  # marks the terms of a second argument
+_HALF = Fraction(1, 2)
 _LARGEST = 10**limits.DIGITS
 
 _SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
@@ -249,6 +262,12 @@ _SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
     "cos": lambda x: -x.apply("sin"),
     "tan": lambda x: ONE + x.apply("tan") ** 2,
     "tanh": lambda x: ONE - x.apply("tanh") ** 2,
+    "asin": lambda x: (ONE - x**2) ** -_HALF,
+    "acos": lambda x: -((ONE - x**2) ** -_HALF),
+    "atan": lambda x: (ONE + x**2) ** -1,
+    "sinh": lambda x: x.apply("cosh"),
+    "cosh": lambda x: x.apply("sinh"),
+    "erf": lambda x: Polynomial.of(PI, -_HALF).scaled(2) * (-(x**2)).apply("exp"),
     "exp": lambda x: x.apply("exp"),
     "log": lambda x: x**-1,
     "abs": lambda x: x.apply("sign"),
@@ -258,4 +277,18 @@ _SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
 
 def _chain(atom: Atom, rate: Callable[[Atom], Polynomial]) -> Polynomial:
     change = atom.inner.derivation(rate)
+    if change and atom.function in PAIR_FUNCTIONS:
+        return _chain_of_pair(atom, rate)
     return change and _SLOPES[atom.function](atom.inner) * change
+
+
+def _chain_of_pair(atom: Atom, rate: Callable[[Atom], Polynomial]) -> Polynomial:
+    a, b = atom.arguments
+    da, db = a.derivation(rate), b.derivation(rate)
+    if atom.function == "atan2":
+        return (b * da - a * db) * (a**2 + b**2) ** -1
+    if atom.function == "lag":  # time is the last axis
+        slope = a.diff(len(next(a.atoms()).orders) - 1)
+        return (da and da.apply("lag", b)) - slope.apply("lag", b) * db
+    lead = (a - b if atom.function == "max" else b - a).apply("sign")
+    return (da + db + lead * (da - db)).scaled(_HALF)

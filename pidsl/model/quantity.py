@@ -1,5 +1,6 @@
 """Declared quantities, and the dimension and direction that any expression has."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -56,6 +57,15 @@ class Direction:
 
 
 @dataclass(frozen=True)
+class ErrorBar:
+    """The standard deviation of a measurement. One of the three is set."""
+
+    size: float = 0.0  # in SI
+    share: float = 0.0  # of each value
+    column: str = ""  # of the data
+
+
+@dataclass(frozen=True)
 class Quantity:
     name: str
     role: Role
@@ -65,6 +75,10 @@ class Quantity:
     values: tuple[float, ...] = ()  # of a const: one for each component, in SI
     latex: str | None = None
     span: Span | None = field(default=None, compare=False, repr=False)
+    unmeasured: bool = False  # of a field: it is not in the data
+    error: ErrorBar | None = None  # of a field or a param
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # of an unknown, in SI
+    per_run: bool = False  # of an unknown
 
     @property
     def dimension(self) -> Dimension:

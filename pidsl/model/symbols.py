@@ -8,6 +8,8 @@ import sympy as sp
 from pidsl.model.dimension import Exact
 from pidsl.model.polynomial import PI, POWER, Atom, Polynomial
 
+_RENAMED = {"abs": sp.Abs, "min": sp.Min, "max": sp.Max, "lag": sp.Function("lag"), POWER: sp.Id}
+
 
 def sympy_number(value: Any) -> sp.Expr:
     if isinstance(value, float):
@@ -24,9 +26,8 @@ def sympy_atom(atom: Atom, axes: tuple[str, ...]) -> sp.Expr:
     if atom == PI:
         return sp.pi
     if atom.function:
-        inner = to_sympy(atom.inner, axes)
-        function = "Abs" if atom.function == "abs" else atom.function
-        return inner if function == POWER else getattr(sp, function)(inner)
+        function = _RENAMED.get(atom.function) or getattr(sp, atom.function)
+        return function(*(to_sympy(inner, axes) for inner in atom.arguments))
     if not atom.orders:
         return sp.Symbol(atom.name)
     field = sp.Function(atom.name)(*map(sp.Symbol, axes))

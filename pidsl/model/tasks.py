@@ -6,7 +6,7 @@ from fractions import Fraction
 from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.errors import PidslError, Span
 from pidsl.model.expression import Node
-from pidsl.model.polynomial import Polynomial
+from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.quantity import Direction
 
 SYMMETRIES = ("none", "reflection", "permutation", "rotation")
@@ -56,6 +56,16 @@ class Given:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """`given S = 762 at t = 0`: a scalar field, or its derivative, at one point of the axis."""
+
+    atom: Atom
+    value: Polynomial  # in SI, of consts, params and unknowns
+    at: float  # in SI
+    span: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
 class Steps:
     """A coordinate that the file lacks: `x = 0 step 0.1`, in the declared unit."""
 
@@ -97,6 +107,22 @@ class Discover:
     method: str = "weak"
     threshold: float = 1e-4
     span: Span | None = field(default=None, compare=False)
+    inputs: tuple[str, ...] = ()  # after `from`, sorted: the fields and lets of the right side
+    keep: tuple[Expression, ...] = ()  # terms that stay in the law, however small
+    family_chosen: bool = False  # the user wrote `degree` or `functions`
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model's `fit` lines, which are one system."""
+
+    equations: tuple[Given, ...]
+    weights: str = "auto"  # "equal" asks for plain least squares
+    span: Span | None = field(default=None, compare=False)
+
+    def atoms(self) -> list[Atom]:
+        sides = (side for equation in self.equations for side in (equation.left, equation.right))
+        return sorted({atom for side in sides for part in side.components for atom in part.atoms()})
 
 
 @dataclass(frozen=True)
@@ -116,3 +142,6 @@ class Collapse:
     method: str = "projection"
     constrained: bool | str = True  # "hard" makes BuckiNet's constraint exact
     span: Span | None = field(default=None, compare=False)
+
+
+Task = Collapse | Discover | Fit

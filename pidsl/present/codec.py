@@ -16,11 +16,11 @@ from pidsl.model import limits
 from pidsl.model.dimension import Exact, exact
 from pidsl.model.expression import FUNCTIONS, SCALAR_FUNCTIONS, Node, name, number
 from pidsl.model.model import Model
-from pidsl.model.polynomial import POWER, Atom, Polynomial
+from pidsl.model.polynomial import PAIR_FUNCTIONS, POWER, Atom, Polynomial
 from pidsl.present.formulas import OPERATIONS, formula_of, tree_of
 
 OPS = {*FUNCTIONS, *OPERATIONS, ",", "index", "epsilon"}
-ATOM_FUNCTIONS = {*SCALAR_FUNCTIONS, "abs", "sign", "pi", POWER}
+ATOM_FUNCTIONS = {*SCALAR_FUNCTIONS, *PAIR_FUNCTIONS, "abs", "sign", "pi", "second", POWER}
 _RATIO = re.compile(r"-?[0-9]{1,400}/[0-9]{1,400}")
 _hints: Any = cache(get_type_hints)
 

@@ -23,12 +23,13 @@ from typing import Any, NamedTuple
 from pidsl.model.components import Expander
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call, number
 from pidsl.model.model import Model
+from pidsl.model.polynomial import PAIR_FUNCTIONS
 from pidsl.model.quantity import Role
 from pidsl.present.numbers import Digits, decimal, supported
 from pidsl.symbolic.group import declared_names
 
 SUM, PRODUCT, PREFIX, FRACTION, POWER, ATOM = range(6)  # how tightly each binds
-WORDS = {function: function for function in (*SCALAR_FUNCTIONS, "sinh", "cosh")}
+WORDS = {function: function for function in SCALAR_FUNCTIONS}
 WORDS |= {"log": "ln", "sign": "sgn", "trace": "tr"}
 WORDS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 NABLAS = {"grad": "", "div": "·", "curl": "×"}
@@ -111,6 +112,8 @@ class Notation(ABC):
             return self._derivative(node) if op in ("dt", "diff") else self._nabla(node)
         if op in WORDS:
             return self._applied(self.word(WORDS[op]), args[0])
+        if op in PAIR_FUNCTIONS:
+            return Piece(self.word(op) + self(call(",", *args)), POWER)
         if op in JOINS:
             return self._joined(op, *args)
         match op:

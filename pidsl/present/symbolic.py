@@ -10,7 +10,7 @@ from pidsl.model.expression import Node, call, name, number, power, product, tot
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Quantity
-from pidsl.model.tasks import Collapse, Expression
+from pidsl.model.tasks import Collapse, Expression, Fit, Task
 from pidsl.model.units import Unit
 from pidsl.model.wording import counted
 from pidsl.present.numbers import significant
@@ -93,14 +93,16 @@ def model_page(model: Model, components: bool = False) -> Page:
 
 
 def _questions(model: Model) -> list[Block]:
-    asked = [
-        f"collapse {', '.join(str(o.group or o.name) for o in task.outputs)} "
-        f"from {', '.join(task.inputs)}"
-        if isinstance(task, Collapse)
-        else f"discover {task.target}"
-        for task in model.tasks
-    ]
-    return [f"It asks: {'; '.join(asked)}."] if asked else []
+    return [f"It asks: {'; '.join(map(_question, model.tasks))}."] if model.tasks else []
+
+
+def _question(task: Task) -> str:
+    if isinstance(task, Fit):
+        return "; ".join(f"fit {equation}" for equation in task.equations)
+    if isinstance(task, Collapse):
+        targets = ", ".join(str(output.group or output.name) for output in task.outputs)
+        return f"collapse {targets} from {', '.join(task.inputs)}"
+    return f"discover {task.target}"
 
 
 def check_page(model: Model, readings: Sequence[Any]) -> Page:

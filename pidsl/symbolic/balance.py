@@ -13,7 +13,8 @@ from pidsl.model.polynomial import POWER, Atom, Monomial, Polynomial, monomial
 from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.nullspace import Echelon, plus
 
-HOMOGENEOUS = {POWER: 1, "abs": 1, "sign": 0}  # the power with which a scale leaves the function
+# The power with which a scale leaves each function.
+HOMOGENEOUS = {POWER: 1, "abs": 1, "min": 1, "max": 1, "sign": 0, "atan2": 0}
 BEAM = 48  # most partial balances that are kept at each step
 WORK = 6_000  # the beam narrows until it, times the pairs, times the scales, is below this
 PAIRED = 16  # in a longer sum, terms are balanced only against the leading one
@@ -74,7 +75,7 @@ class Sizer:
             for atom, power in term:
                 if atom.argument:
                     inner = self.rewrite(atom.inner, self._reference(atom), in_groups)
-                    if inner.value != 1 or atom.function not in HOMOGENEOUS:
+                    if inner.value != 1 or atom.function not in (POWER, "abs", "sign"):
                         factors.append((atom._replace(argument=inner.key), power))
                 elif atom.function or atom.name in self.scales:
                     factors.append((atom, power))

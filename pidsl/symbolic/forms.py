@@ -125,10 +125,11 @@ class _Scaler:
                 return self._raised(args[0], exact(exponent))
         if op in (*SCALAR_FUNCTIONS, "^"):
             return 1, {}, call(op, *(self.sum(self.terms(arg), {}) for arg in args))
-        if op == ",":
+        if op in (",", "min", "max", "atan2"):
             entries = [self.terms(arg) for arg in args]
             size = next((terms[0][1] for terms in entries if terms), {})
-            return 1, size, call(op, *(self.sum(terms, size) for terms in entries))
+            shared = call(op, *(self.sum(terms, size) for terms in entries))
+            return 1, {} if op == "atan2" else size, shared
         size, operands = self._operator_size(node), []
         for arg in args[:1] if op == "diff" else args:
             factor, own, rest = self.factored(arg)

@@ -8,12 +8,12 @@ import pytest
 from pygments.token import Comment, Error, Keyword, Name, Number, String
 
 from pidsl.integrations.pygments import PidslLexer
-from pidsl.language.questions import COLLAPSE_OPTIONS, DISCOVER_OPTIONS
+from pidsl.language.questions import COLLAPSE_OPTIONS, DISCOVER_OPTIONS, FIT_OPTIONS
 from pidsl.model.expression import FUNCTIONS
 from pidsl.model.grammars import parser
 
 ROOT = Path(__file__).parents[2]
-OPTIONS = {*COLLAPSE_OPTIONS, *DISCOVER_OPTIONS}
+OPTIONS = {*COLLAPSE_OPTIONS, *DISCOVER_OPTIONS, *FIT_OPTIONS}
 PARSER = parser("pidsl", "statement")
 STATEMENTS = """\
 space x [m]
@@ -24,6 +24,11 @@ param by, order [K] difference
 const data = 2.5e-3 [degC] absolute
 unknown nu [m^2/s]
 unknown any
+unknown in, per [1] in 0..inf per run
+field at [1] unmeasured
+param error [s] error 2%
+given at = in at time = 0
+fit error = per*lag(u, 1)
 let step = sin(by) * order  # with a comment
 given div(V) = 0
 data "f#1.xlsx" by run axes (x, t) columns (a, b) sheet 2 with u = "from", x = 0 step 0.1
@@ -59,7 +64,7 @@ def test_the_textmate_grammar_spells_the_words_of_the_language_and_no_others():
     patterns = []
     collect = lambda rule: patterns.extend(rule.get(key, "") for key in ("match", "begin"))
     json.loads((ROOT / "grammar/pidsl.tmLanguage.json").read_text("utf-8"), object_hook=collect)
-    assert spelt(" ".join(patterns)) == KEYWORDS | OPTIONS | set(FUNCTIONS)
+    assert spelt(" ".join(patterns)) == KEYWORDS | OPTIONS | spelt(" ".join(FUNCTIONS))
 
 
 @pytest.mark.parametrize("option", sorted(OPTIONS))
