@@ -1,7 +1,7 @@
 """What the numerical jobs receive. All values are floats in SI."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ class Table:
 
     columns: Mapping[str, np.ndarray]
     notes: tuple[str, ...] = ()
+    deviations: Mapping[str, np.ndarray] = field(default_factory=dict)  # from `error` traits
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Run:
     coordinates: tuple[np.ndarray, ...]
     fields: Mapping[str, Any]
     params: Mapping[str, float]
+    deviations: Mapping[str, Any] = field(default_factory=dict)  # of fields, from `error` traits
 
 
 @dataclass(frozen=True)
