@@ -1,8 +1,10 @@
 """Build a model from Python, with sympy objects in place of text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
+
+import numpy as np
 
 from pidsl.api.model import Model, parse
 from pidsl.language.python import as_names, as_node, as_options
@@ -92,10 +94,28 @@ class Builder:
             sides = left.partition("=")[::2]
         self._add(f"given {' = '.join(map(self._spelt, sides))}{_with(options)}")
 
-    def data(self, path: str | PathLike[str], by: str | None = None, **columns: str) -> None:
-        bindings = ", ".join(f"{name} = {_quoted(label)}" for name, label in columns.items())
-        clauses = (f" by {_quoted(by)}" if by else "") + (f" with {bindings}" if bindings else "")
-        self._add(f"data {_quoted(path)}{clauses}")
+    def data(
+        self,
+        path: str | PathLike[str],
+        by: str | Sequence[str] | None = None,
+        *,
+        where: str = "",
+        along: Any = None,
+        missing: float | str | Sequence[float | str] = (),
+        **columns: str,
+    ) -> None:
+        """`where` is the text of that clause. Other keywords give a quantity's name in the file."""
+        each = lambda items: items if np.ndim(items) else [items]
+        spelt = lambda mark: _quoted(mark) if isinstance(mark, str) else str(mark)
+        clauses = {
+            "by": ", ".join(map(_quoted, each(by or ()))),
+            "along": along or "",
+            "missing": ", ".join(map(spelt, each(missing))),
+            "where": where,
+            "with": ", ".join(f"{name} = {_quoted(label)}" for name, label in columns.items()),
+        }
+        written = "".join(f" {word} {text}" for word, text in clauses.items() if text != "")
+        self._add(f"data {_quoted(path)}{written}")
 
     def collapse(self, *targets: Any, inputs: Iterable[Any] = (), **options: Any) -> None:
         spelt, listed = ", ".join(map(self._spelt, targets)), ", ".join(as_names(inputs))

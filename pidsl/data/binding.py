@@ -14,7 +14,7 @@ from pidsl.data.values import fetch, in_si, is_lazy, numbers
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.tasks import Source, Steps
+from pidsl.model.sources import Source, Steps
 from pidsl.model.units import Unit
 
 
@@ -87,7 +87,7 @@ class Binder:
         if label not in self.wholes:
             self.wholes[label] = self._read(quantity.name, quantity, label)
         whole, count = self.wholes[label], len(self.model.space)
-        others = {*map(str.casefold, self.model.axes), self.source.by}
+        others = {*map(str.casefold, self.model.axes), *self.source.by}
         slots = [i for i, dim in enumerate(whole.dims) if dim == quantity.name] or [
             i
             for i, (dim, size) in enumerate(zip(whole.dims, whole.values.shape))
@@ -168,7 +168,7 @@ class Binder:
         told: Collection[str] = [
             axis
             for axis in self.source.axes
-            for _ in range(1 if axis in (*self.model.axes, self.source.by) else quantity.rank)
+            for _ in range(1 if axis in (*self.model.axes, *self.source.by) else quantity.rank)
         ]
         known = {*self.labels, *self.model.axes, *ROW}
         long = [i for i, size in enumerate(shape) if size != 1]

@@ -14,7 +14,7 @@ from pidsl.data.layout import HEAD, Layout, Row, find_layout
 from pidsl.data.rows import SUMMARY, Block, assemble, convert
 from pidsl.data.store import Store
 from pidsl.model.errors import PidslError
-from pidsl.model.tasks import Source
+from pidsl.model.sources import Source
 from pidsl.model.text import encoding_of
 
 BLOCK = 1 << 20  # characters that are read at a time

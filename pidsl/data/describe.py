@@ -15,7 +15,7 @@ from pidsl.data.store import ROW
 from pidsl.data.values import is_lazy
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
-from pidsl.model.tasks import Source
+from pidsl.model.sources import Source
 from pidsl.model.units import is_unit
 
 

@@ -11,7 +11,7 @@ from pidsl.data.delimited import read_text
 from pidsl.data.store import Store
 from pidsl.data.workbooks import read_workbook
 from pidsl.model.errors import PidslError, suggest
-from pidsl.model.tasks import Source
+from pidsl.model.sources import Source
 
 _ARRAYS = {".npz": arrays.read_numpy, ".npy": arrays.read_numpy, ".mat": arrays.read_matlab}
 _ARRAYS |= {".zarr": arrays.read_zarr, ".parquet": arrays.read_parquet, ".pq": arrays.read_parquet}

@@ -16,7 +16,7 @@ from pidsl.data.store import ROW, as_text
 from pidsl.model.errors import PidslError, located, suggest
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
-from pidsl.model.tasks import Source
+from pidsl.model.sources import Source
 from pidsl.model.wording import counted
 
 
@@ -80,7 +80,7 @@ def _passed(model: Model, data: Any) -> Iterator[Binder]:
 
 def _open(model: Model, source: Source, label: str, path: Path, strict: bool) -> Binder:
     wanted = [*model.owners, *(w for _, w in source.bindings if isinstance(w, str))]
-    wanted += [source.by] if source.by else []
+    wanted += source.by
     try:
         return Binder(model, source, files.read(path, label, source, wanted), strict)
     except PidslError:
@@ -170,7 +170,7 @@ def run_key(cell: Any) -> str:
 
 def split(part: Part, alone: bool) -> list[Part]:
     """One part for each run. `alone` says that the store is the only one of its data line."""
-    binder, by = part.binder, part.binder.source.by
+    binder, by = part.binder, next(iter(part.binder.source.by), None)
     dims = {dim for array in part.arrays.values() for dim in array.dims}
     if by is None:
         return _along(part, "run", None) if "run" in dims and not part.flat else [part]
@@ -244,5 +244,5 @@ def _along(part: Part, dim: str, keys: np.ndarray | None) -> list[Part]:
             arrays[name] = replace(
                 array, values=values, dims=array.dims[:slot] + array.dims[slot + 1 :]
             )
-        runs.append(_run(part, part.binder.source.by or dim, key, arrays))
+        runs.append(_run(part, dim, key, arrays))
     return runs

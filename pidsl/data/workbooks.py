@@ -12,7 +12,7 @@ from pidsl.data.layout import HEAD, Row, find_layout, known_names
 from pidsl.data.rows import assemble, convert
 from pidsl.data.store import Store, listing
 from pidsl.model.errors import PidslError
-from pidsl.model.tasks import Source
+from pidsl.model.sources import Source
 
 
 def read_workbook(path: Path, label: str, source: Source, wanted: Collection[str]) -> Store:

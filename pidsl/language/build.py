@@ -20,7 +20,8 @@ from pidsl.model.errors import PidslError, Problem, Span, located
 from pidsl.model.expression import Node, name
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.tasks import Condition, Expression, Fit, Given, Source, Task
+from pidsl.model.sources import Source
+from pidsl.model.tasks import Condition, Expression, Fit, Given, Task
 from pidsl.model.text import decode
 
 DATA_HINT = "data belongs in a file that a `data` line names"

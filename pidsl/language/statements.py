@@ -31,7 +31,7 @@ _FORMS = {
     "unknown": "unknown nu [m^2/s], or unknown any",
     "let": "let E = rho*Cv*T",
     "given": "given div(V) = 0, or given S = 762 at t = 0",
-    "data": 'data "runs.csv" by run with u = "speed"',
+    "data": 'data "runs.csv" by run where t > 0 with u = "speed"',
     "collapse": "collapse u from x, y, U with groups = 1",
     "discover": "discover dt(u) with order = 2",
     "fit": "fit dt(T) = -k*(T - Ta)",
@@ -151,7 +151,7 @@ class Statement:
             hint = "write decimals with a point, as in 9.81"
         elif token.type in ("NAME", "LPAR") and "UNIT" in expected:
             hint = f"separate names with commas and put the unit in [ ]; {hint}"
-        elif word == "data" and "STRING" in expected:
+        elif word == "data" and "STRING" in expected and "NUMBER" not in expected:
             hint = f"put it in quotes; {hint}"
         elif token.type == "UNIT" and word in ("let", "given", "fit"):
             hint = "an expression takes its unit from its names; declare a value with const"

@@ -8,7 +8,8 @@ from pathlib import Path
 from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact
 from pidsl.model.polynomial import Atom
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.tasks import Condition, Expression, Given, Source, Task
+from pidsl.model.sources import Source
+from pidsl.model.tasks import Condition, Expression, Given, Task
 
 
 @dataclass(frozen=True, eq=False)

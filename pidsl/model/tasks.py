@@ -66,27 +66,6 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Steps:
-    """A coordinate that the file lacks: `x = 0 step 0.1`, in the declared unit."""
-
-    start: float
-    step: float
-
-
-@dataclass(frozen=True)
-class Source:
-    """A `data` line."""
-
-    path: str
-    by: str | None = None  # the column or dimension that tells runs apart
-    axes: tuple[str, ...] = ()  # the order of an array's axes; a vector's name marks components
-    sheet: str | int | None = None  # of a workbook; numbers count from 1
-    columns: tuple[str, ...] = ()  # the names of the columns of a table with no header
-    bindings: tuple[tuple[str, str | Steps], ...] = ()  # a model's name, and its name in the file
-    span: Span | None = field(default=None, compare=False)
-
-
-@dataclass(frozen=True)
 class Powers:
     """The powers that constants and parameters may have."""
 

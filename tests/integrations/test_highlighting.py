@@ -32,6 +32,7 @@ fit error = per*lag(u, 1)
 let step = sin(by) * order  # with a comment
 given div(V) = 0
 data "f#1.xlsx" by run axes (x, t) columns (a, b) sheet 2 with u = "from", x = 0 step 0.1
+data "f*.csv" along t missing -999, 0 where 0 < and <= 2 and (or != "a" or where = 1)
 collapse u/U from by, data
 discover dt(u)"""
 

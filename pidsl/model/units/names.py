@@ -50,7 +50,7 @@ _PREFIXED = {
     "L l litre liter": _unit(1e-3, m=3),
     "M molar": _unit(1e3, mol=1, m=-3),
     "bar": _unit(1e5, kg=1, m=-1, s=-2),
-    "eV electron_volt": _unit(1.602176634e-19, kg=1, m=2, s=-2),
+    "eV electronvolt electron_volt": _unit(1.602176634e-19, kg=1, m=2, s=-2),
     "Hz hertz": replace(_unit(s=-1), cycles=1),
     "rad radian": replace(_unit(), radians=1),
 }
@@ -65,8 +65,13 @@ _PLAIN = {
     "min minute": _unit(60.0, s=1),
     "h hr hour": _unit(3600.0, s=1),
     "d day": _unit(86400.0, s=1),
+    "Msun solMass": _unit(1.98841e30, kg=1),  # the IAU's nominal GM of the Sun, over G
+    "Rsun solRad": _unit(6.957e8, m=1),
+    "Lsun solLum": _unit(3.828e26, kg=1, m=2, s=-3),
+    "Mearth earthMass": _unit(5.97217e24, kg=1),
+    "Mjup jupiterMass": _unit(1.898125e27, kg=1),
     "cd candela": _unit(cd=1),
-    "hPa hectopascal": _unit(100.0, kg=1, m=-1, s=-2),
+    "hPa mb hectopascal": _unit(100.0, kg=1, m=-1, s=-2),
     "dbar decibar": _unit(1e4, kg=1, m=-1, s=-2),
     "daN": _unit(10.0, kg=1, m=1, s=-2),
     "TW": _unit(1e12, kg=1, m=2, s=-3),
@@ -76,7 +81,7 @@ _PLAIN = {
     "none unitless fraction ratio dimensionless": _unit(),
     "sr steradian": _unit(),
     "% pct percent": _unit(1e-2),
-    "‰ permille": _unit(1e-3),
+    "‰ PSU psu permille": _unit(1e-3),
     "ppm με microstrain": _unit(1e-6),
     "ppb": _unit(1e-9),
     "deg ° degree": replace(_unit(math.pi / 180), radians=1),
@@ -110,13 +115,17 @@ _IN_PINT = {
     "cfs": "foot**3/second", "mph": "mile/hour", "kph": "kilometer/hour", "kts": "knot",
     "kmh": "kilometer/hour", "fpm": "foot/minute", "fps": "foot/second", "Bq": "becquerel",
     "Gy": "gray", "lm": "lumen", "lx": "lux", "lux": "lux", "kat": "katal", "gn": "gravity",
-    "arcmin": "arcminute", "arcsec": "arcsecond", "ips": "inch/second",
+    "arcmin": "arcminute", "arcsec": "arcsecond", "ips": "inch/second", "Mpc": "megaparsec",
+    "Gpc": "gigaparsec", "mas": "milliarcsecond", "atmosphere": "atmosphere",
+    "lightyear": "light_year", "uatm": "microatmosphere", "μatm": "microatmosphere",
 }  # fmt: skip
 # Slips and plurals that can mean only one thing.
 _SLIPS = {
     "Kg": "kg", "KG": "kg",  "KPa": "kPa", "kpa": "kPa", "Mpa": "MPa",
     "KJ": "kJ", "KN": "kN", "KHz": "kHz", "hz": "Hz", "lbs": "lb", "hrs": "h", "cp": "cP",
     "cst": "cSt", "oC": "degC", "mmWC": "mmH2O", "inWC": "inH2O", "ppmv": "ppm", "Hr": "h",
+    "M_sun": "Msun", "M_sol": "Msun", "Msol": "Msun", "R_sun": "Rsun", "L_sun": "Lsun",
+    "M_earth": "Mearth", "M_jup": "Mjup",
 }  # fmt: skip
 _REFUSED = {
     r"dB\w*|(?i:decibels?|nepers?)|Np|pH": "is logarithmic, so it is no factor of a product:"

@@ -47,12 +47,13 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
         r"(?:\b(?i:deg(?:rees?)?)|°)[ _.]?(?i:([CFKR])(?:elsius|ahrenheit|elvin|ankine)?)\b": (
             lambda match: {"K": "K"}.get(match[1].upper(), f"°{match[1].upper()}")
         ),
-        r"\bdegrees?_(north|east)\b": "deg",
+        r"(?:\bdeg(?:rees?)?_?|°)(?:[Nn]orth|[Ee]ast|true|[NE])\b": "deg",
         r"\b(mm|cm|m|in|ft) (Hg|H2O)\b": r"\1\2",
         r"\b(?:sq[. ]+|square )([a-z]+)": r"\1^2",
         r"\b(?:cu[. ]+|cubic )([a-z]+)": r"\1^3",
         r"^(?:wt|vol|mol|mass)[. ]*%$": "%",
         rf"{_PRESSURE}[ _]?(?i:[ad]|\(a\)|\(?abs\)?)$": r"\1",
+        r"(?<=/)([kMG]?)a\b|\b([kMG]?)a(?=\^?-[12]\b)": r"\1\2yr",  # the annum, where it divides
         r"^[x×] ?(?=10)|\.$": "",
     }.items()
 ]
