@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pidsl.api.model import Model as Model
     from pidsl.api.model import load as load
     from pidsl.api.model import parse as parse
+    from pidsl.api.progress import show_progress as show_progress
     from pidsl.api.results import Collapse as Collapse
     from pidsl.api.results import Discovery as Discovery
     from pidsl.api.results import ExtrapolationWarning as ExtrapolationWarning
@@ -25,6 +26,7 @@ _HOMES = {
     "load": "api.model",
     "load_results": "api.export",
     "parse": "api.model",
+    "show_progress": "api.progress",
     "Model": "api.model",
     "Builder": "api.builder",
     "Collapse": "api.results",

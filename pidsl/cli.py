@@ -3,22 +3,20 @@
 import argparse
 import os
 import sys
-import threading
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import pidsl
 
 DONE, FAULT, BAD_INPUT, NO_LAW, INTERRUPTED = 0, 1, 2, 3, 130
-QUIET_SECONDS = 2.0
 COMMANDS = {
     "run": "answer the model's collapse and discover lines",
     "check": "report mistakes, and how each unit and column is read",
     "groups": "list the dimensionless groups",
     "library": "list the candidate terms of an equation",
     "scale": "make the given equations dimensionless",
+    "similar": "design a scale model",
     "init": "write a starting model for a data file",
 }
 OPTIONS = [  # the commands that take each option, its name, its value's name, and its help
@@ -30,13 +28,21 @@ OPTIONS = [  # the commands that take each option, its name, its value's name, a
     ("library", "--target", "EXPR", "the left side, in place of the discover lines"),
     ("library", "--why", "TERM", "say why a term is present or absent"),
     ("scale", "--scale", "NAME=EXPR", "fix a scale, as in t=b/(m*g)"),
-    ("run groups library scale", "--latex", "FILE", "write a LaTeX document"),
-    ("run groups library scale", "--fragment", None, "with --latex: no preamble, for \\input"),
+    ("similar", "--full", "L=100,U=10", "the prototype's values, in declared units"),
+    ("similar", "--fixed", "L=4", "the values that are set for the model"),
+    ("similar", "--match", "Fr,We", "the groups to keep, the most important first"),
+    ("run groups library scale similar", "--latex", "FILE", "write a LaTeX document"),
+    (
+        "run groups library scale similar",
+        "--fragment",
+        None,
+        "with --latex: leave out the preamble",
+    ),
     ("run library scale", "--components", None, "write equations by components"),
     ("init", "--output", "FILE.pi", "where to write it (default: beside the data)"),
     ("init", "--sheet", "NAME", "the sheet of a workbook"),
 ]
-REPEATABLE = ("--data", "--why", "--scale")
+REPEATABLE = ("--data", "--why", "--scale", "--full", "--fixed", "--match")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -87,7 +93,8 @@ def _main(arguments: Sequence[str] | None) -> int:
         top.error(f"name a command: {', '.join(COMMANDS)}")
     if args.fragment and not args.latex:
         top.error("--fragment needs --latex FILE")
-    with _progress(f"pidsl {args.command}"):
+    on_terminal = sys.stderr and sys.stderr.isatty()
+    with pidsl.show_progress(f"pidsl {args.command}") if on_terminal else nullcontext():
         text, status = _init(args) if args.command == "init" else _answer(args)
     _say(sys.stdout, text)
     return status
@@ -139,6 +146,9 @@ def _ask(model: Any, args: argparse.Namespace) -> list[Any]:
             if not all(name.strip() and scale.strip() for name, _, scale in pairs):
                 raise pidsl.PidslError("--scale takes NAME=EXPR", hint='as in --scale "t=b/(m*g)"')
             return [model.nondimensionalize({name.strip(): scale for name, _, scale in pairs})]
+        case "similar":
+            full, fixed = _values("--full", args.full), _values("--fixed", args.fixed)
+            return [model.similar(full, fixed, _items(args.match))]
         case "library":
             libraries = [model.library(args.target)] if args.target else model.libraries()
             if not libraries:
@@ -147,6 +157,20 @@ def _ask(model: Any, args: argparse.Namespace) -> list[Any]:
             return libraries
     with _cluster(args.scheduler):
         return list(model.run(data))
+
+
+def _items(lists: Sequence[str] | None) -> list[str]:
+    return [item for text in lists or () for item in text.split(",") if item.strip()]
+
+
+def _values(option: str, lists: Sequence[str] | None) -> dict[str, float]:
+    pairs = [item.partition("=") for item in _items(lists)]
+    with suppress(ValueError):
+        values = {name.strip(): float(value) for name, _, value in pairs}
+        if 0 < len(values) == len(pairs):
+            return values
+    cause = f"{option} must give each of its quantities one number, in the declared unit"
+    raise pidsl.PidslError(cause, hint=f"as in {option} L=4,rho=1000")
 
 
 @contextmanager
@@ -166,41 +190,16 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _progress(label: str) -> Iterator[None]:
-    """On a terminal, a running clock once the work has lasted a while. It leaves no trace."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield
-        return
-    start, finished = time.monotonic(), threading.Event()
-
-    def tick() -> None:
-        line = ""
-        while not finished.wait(0.25 if line else QUIET_SECONDS):
-            line = f"{label}: working, {time.monotonic() - start:.0f} s (Ctrl-C stops it)"
-            _say(sys.stderr, f"\r{line}", end="")
-        if line:
-            _say(sys.stderr, f"\r{' ' * (len(line) + 2)}\r", end="")
-
-    clock = threading.Thread(target=tick, daemon=True)
-    clock.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        clock.join()
-
-
 def _has_unicode() -> bool:
     return bool("∇ρ".encode(getattr(sys.stdout, "encoding", None) or "utf-8", "ignore")[4:])
 
 
-def _say(stream: Any, text: str, end: str = "\n") -> None:
+def _say(stream: Any, text: str) -> None:
     if stream is None:
         return
     encoding = stream.encoding or "utf-8"
     try:
-        stream.write(text.rstrip("\n").encode(encoding, "backslashreplace").decode(encoding) + end)
+        stream.write(text.rstrip("\n").encode(encoding, "backslashreplace").decode(encoding) + "\n")
         stream.flush()
     except OSError as error:
         with suppress(OSError):  # or Python's own last flush would fail as well

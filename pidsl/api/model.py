@@ -21,6 +21,7 @@ from pidsl.model.tasks import Collapse, Discover, Expression, Task
 
 if TYPE_CHECKING:
     from pidsl.api import results, symbolic
+    from pidsl.api.similar import ScaleModel
 
 
 def load(path: str | PathLike[str]) -> "Model":
@@ -80,6 +81,17 @@ class Model(Displayed):
         scales = scales or {}
         fixed = dict(zip(_names(scales) or (), map(self._powers, scales.values())))
         return Scaled(self.record, scale_givens(self.record, fixed))
+
+    def similar(
+        self, full: Mapping[Any, float], fixed: Mapping[Any, float], match: Any = None
+    ) -> "ScaleModel":
+        """Design a scale model of the prototype `full`, with the settings `fixed`.
+
+        Values are in declared units. `match` lists the groups to keep, the most important first.
+        """
+        from pidsl.api.similar import design
+
+        return design(self.record, full, fixed, match)
 
     def _powers(self, expression: Any) -> Mapping[str, Any]:
         found = self._expression(expression)

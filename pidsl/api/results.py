@@ -95,6 +95,14 @@ class Discovery(Result, DiscoveryRecord):
             sp.Eq(*(s.xreplace(numbers) for s in e.args), evaluate=False) for e in self.equations
         ]
 
+    def to_pde(self, **options: Any) -> Any:
+        """The model's laws as a py-pde `PDE` in SI. The options go to it, such as `bc`."""
+        from pidsl.api.pde import to_pde
+
+        laws = [self._law(), *self.coupled]
+        values = {name: value for law in laws for name, value in law.values.items()}
+        return to_pde(self.model, [e for law in laws for e in law.equations], values, **options)
+
     def _to_si(self, name: str, value: Any) -> Any:
         if name not in self.model.owners:
             raise PidslError(f"{name} is not declared", hint=suggest(name, self.model.owners))

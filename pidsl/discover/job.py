@@ -136,7 +136,7 @@ def _attempt(plain: Generator, study: Study, identities: list[Identity], selecto
 
 def _coupled(record: DiscoveryRecord, records: Sequence[DiscoveryRecord]) -> DiscoveryRecord:
     """With the laws for the model's other targets, which a simulation needs."""
-    others = {str(r.target): r.law for r in records if r.law and not record.model.space}
+    others = {str(r.target): r.law for r in records if r.law}
     others.pop(str(record.target), None)
     return replace(record, coupled=tuple(others.values()))
 
