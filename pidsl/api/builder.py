@@ -40,7 +40,10 @@ class Builder:
         text = _unit_text(unit)
         words = [_trait(key, setting) for key, setting in traits.items() if setting]
         self._add(" ".join([f"{role} {', '.join(listed)}{value} [{text}]", *words]))
-        objects = [self.model[name] for name in listed]
+        return self._objects(listed)
+
+    def _objects(self, names: list[str]) -> Any:
+        objects = [self.model[name] for name in names]
         return objects[0] if len(objects) == 1 else tuple(objects)
 
     def _spelt(self, expression: Any) -> str:
@@ -54,8 +57,11 @@ class Builder:
         node = as_node(expression)
         return str(renamed(node) if "pi" in self.model else node)
 
-    def space(self, names: str, unit: Any) -> Any:
-        return self._declare("space", names, unit)
+    def space(self, names: str, unit: Any, chart: str | None = None) -> Any:
+        """`chart` is "polar", "cylindrical", "spherical", or such as "on sphere 6371 [km]"."""
+        listed = _checked(names)
+        self._add(f"space {', '.join(listed)} [{_unit_text(unit)}] {chart or ''}".strip())
+        return self._objects(listed)
 
     def time(self, name: str, unit: Any) -> Any:
         return self._declare("time", name, unit)
@@ -82,6 +88,13 @@ class Builder:
                 raise PidslError(f"the unknown {names} needs a unit")
             return self._add("unknown any")
         return self._declare("unknown", names, unit, **traits)
+
+    def function(self, name: str, arguments: Any, unit: Any, **traits: Any) -> Any:
+        """An unknown function of some axes, or of a field: `function("D", "x", "m^2/s")`."""
+        head = f"{', '.join(_checked(name))}({', '.join(_checked(arguments))})"
+        words = [_trait(key, setting) for key, setting in traits.items() if setting]
+        self._add(" ".join([f"unknown {head} [{_unit_text(unit)}]", *words]))
+        return self._objects(_checked(name))
 
     def let(self, name: str, expression: Any) -> Any:
         self._add(f"let {', '.join(_checked(name))} = {self._spelt(expression)}")

@@ -11,11 +11,13 @@ from lark import Tree
 
 from pidsl.language import questions, systems
 from pidsl.language.checker import Checker
-from pidsl.language.declarations import declare, declared_names
+from pidsl.language.declarations import check_arguments, declare, declared_names
 from pidsl.language.kinds import NO_SPACE
 from pidsl.language.sources import source
+from pidsl.language.space import flat_chart, has_three_components, read_chart
 from pidsl.language.statements import Statement, split
 from pidsl.model import limits
+from pidsl.model.chart import Chart
 from pidsl.model.errors import PidslError, Problem, Span, located
 from pidsl.model.expression import Node, name
 from pidsl.model.model import Model
@@ -95,21 +97,43 @@ class _Builder:
 
     def declare(self) -> Model:
         lines = self.each("declaration")
-        spaces = (tree for _, tree in lines if tree.children[0] == Role.SPACE)
-        space = tuple(dict.fromkeys(n for tree in spaces for n in declared_names(tree)))
-        quantities: dict[str, Quantity] = {}
+        spaces = [line for line in lines if line[1].children[0] == Role.SPACE]
+        axes = tuple(dict.fromkeys(n for _, tree in spaces for n in declared_names(tree)))
+        spatial = has_three_components(lines)
+        chart, radii = flat_chart(axes[:3], spatial), list[Quantity]()
+        if spaces:
+            with self.gathering(spaces[0][0]):
+                naming = self.each("declaration", "let")
+                taken = {name for statement, _ in naming for name in statement.subjects()}
+                chart, radii = read_chart(spaces, spatial, taken)
+        quantities = {radius.name: radius for radius in radii}
         for statement, tree in sorted(lines, key=lambda line: line[1].children[0] != Role.SPACE):
             with self.gathering(statement):
-                if len(space) > 3 and tree.children[0] == Role.SPACE:
+                if len(axes) > 3 and tree.children[0] == Role.SPACE:
                     raise PidslError("space has at most three axes")
-                for quantity in declare(statement, tree, space[:3]):
-                    _check_new(quantity, quantities)
+                if NO_SPACE in self.broken and tree.children[0] == Role.SPACE:
+                    self.broken.update(statement.subjects())
+                    continue
+                for quantity in declare(statement, tree, chart):
+                    _check_new(quantity, quantities, chart)
                     quantities[quantity.name] = quantity
         if NO_SPACE in self.broken:  # without its axes, nothing that has a direction can be checked
+            chart = Chart()
             for directed in [q for q in quantities.values() if q.directed]:
                 self.broken |= {quantities.pop(directed.name).name, *directed.components}
-        ordered = sorted(quantities.values(), key=_line)
-        return Model({q.name: q for q in ordered}, bool(self.each("unknown_any")))
+        ordered = {q.name: q for q in sorted(quantities.values(), key=_line)}
+        model = Model(ordered, bool(self.each("unknown_any")), chart=chart)
+        return self._with_sound_functions(model)
+
+    def _with_sound_functions(self, model: Model) -> Model:
+        sound = dict(model.quantities)
+        for function in model.having(Role.FUNCTION):
+            try:
+                check_arguments(function, model)
+            except PidslError as error:
+                self.problems += [p for p in error.problems if not self._follows(p.lacking)]
+                self.broken.add(sound.pop(function.name).name)
+        return replace(model, quantities=sound)
 
     def define(self, model: Model) -> Model:
         written: dict[str, tuple[Statement, Node]] = {}
@@ -182,7 +206,7 @@ def _declared_twice(key: str, line: int, span: Span | None) -> PidslError:
     return PidslError(f"{key} is declared twice, here and on line {line}", span)
 
 
-def _check_new(new: Quantity, quantities: dict[str, Quantity]) -> None:
+def _check_new(new: Quantity, quantities: dict[str, Quantity], chart: Chart) -> None:
     if len(quantities) >= limits.QUANTITIES:
         raise PidslError(f"a model may have at most {limits.QUANTITIES} quantities", new.span)
     for old in quantities.values():
@@ -191,7 +215,8 @@ def _check_new(new: Quantity, quantities: dict[str, Quantity]) -> None:
             raise _declared_twice(min(shared), _line(first), second.span)
         if new.role == old.role == Role.TIME:
             raise PidslError(f"there is one time axis, and it is {old.name}", new.span)
-        if new.role == old.role == Role.SPACE and new.dimension != old.dimension:
+        lengths = new.role == old.role == Role.SPACE and not {new.name, old.name} & {*chart.angles}
+        if lengths and new.dimension != old.dimension:
             raise PidslError(f"{new.name} must have the dimension of {old.name}", new.span)
 
 

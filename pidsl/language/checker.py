@@ -13,11 +13,12 @@ from pidsl.language.kinds import (
     check_components,
     fixed_axes,
     is_zero,
+    no_function,
     short,
     unit_of,
 )
 from pidsl.model import limits
-from pidsl.model.components import Expander
+from pidsl.model.components import Expander, absent
 from pidsl.model.covariance import recognised
 from pidsl.model.errors import PidslError, all_of, located, suggest
 from pidsl.model.expression import FUNCTIONS, ODD_FUNCTIONS, SCALAR_FUNCTIONS, Node
@@ -34,9 +35,9 @@ class Checker:
 
     def __init__(self, model: Model, mirrors: bool = True, waivable: bool = False) -> None:
         self.model, self.mirrors, self.waivable = model, mirrors, waivable
-        self.expand, self.on_line = Expander(model), len(model.space) == 1
+        self.expand, self.on_line = Expander(model), model.size == 1
         self.seen: dict[Node, Kind] = {}
-        self.handed = Kind(direction=Direction(odd=frozenset(range(len(model.space)))))
+        self.handed = Kind(direction=Direction(odd=frozenset(range(model.size))))
 
     def expression(self, node: Node) -> Expression:
         with limits.model_budget(), located(node.span):
@@ -44,7 +45,9 @@ class Checker:
             dimension, direction = self.kind(node)
             components = tuple(self.expand(node).flat)
             direction = recognised(self.model, components, direction)
-        return Expression(node, dimension, direction, components)
+        return Expression(
+            node, dimension, direction, components, absent(self.model, components, direction.rank)
+        )
 
     def check_names(self, *nodes: Node) -> None:
         """Report all the undeclared names at once, each where it first stands."""
@@ -99,13 +102,17 @@ class Checker:
         self.compare_directions(left, kind.direction, right, other.direction)
 
     def compare_directions(self, left: Node, a: Direction, right: Node, b: Direction) -> None:
-        if a.rank != b.rank or (self.mirrors and a.odd != b.odd):
+        if a.rank != b.rank or self._mirrored(a.odd ^ b.odd):
             found = (f"{short(n)} is {self._described(d)}" for n, d in ((left, a), (right, b)))
             hint = advice(self.model, self.waivable, left, right) if a.rank == b.rank else ""
             raise PidslError(f"the directions differ: {', but '.join(found)}", right.span, hint)
 
+    def _mirrored(self, odd: frozenset[int]) -> bool:
+        """Whether a mirror that counts changes the sign."""
+        return self.mirrors and bool(odd - self.model.chart.one_sided)
+
     def _described(self, direction: Direction) -> str:
-        return direction.describe(self.model.space)
+        return direction.describe(self.model.chart.frame)
 
     def _number(self, node: Node) -> Kind:
         return Kind()
@@ -114,6 +121,8 @@ class Checker:
 
     def _name(self, node: Node) -> Kind:
         model, name = self.model, node.value
+        if node.args:
+            self._check_arguments(node)
         if declared := model.quantities.get(name) or model.lets.get(name):
             return Kind(declared.dimension, declared.direction)
         if owner := model.owners.get(name):
@@ -125,6 +134,13 @@ class Checker:
         if name in FUNCTIONS:
             hint = f"the function is written {name}(...)"
         raise PidslError(f"{name} is not declared", hint=hint, lacking=name)
+
+    def _check_arguments(self, node: Node) -> None:
+        declared = self.model.quantities.get(node.value)
+        if not declared or not declared.arguments:
+            raise no_function(node.value, node.span, "" if declared else node.value)
+        if tuple(arg.value for arg in node.args) != declared.arguments:
+            raise PidslError(f"{node} is declared as {node}({', '.join(declared.arguments)})")
 
     def _sum(self, node: Node) -> Kind:
         return self.agree(node.args)
@@ -187,7 +203,7 @@ class Checker:
 
     def _even(self, arg: Node, what: str) -> None:
         direction = self.kind(arg).direction
-        if self.mirrors and direction.odd and not direction.rank:
+        if self._mirrored(direction.odd) and not direction.rank:
             cause = f"{what} {short(arg)} has no direction: {short(arg)} changes sign in a mirror"
             waiver = ", or add `with symmetry = none`" * self.waivable
             raise PidslError(cause, arg.span, f"use abs({short(arg)}){waiver}")
@@ -243,11 +259,12 @@ class Checker:
         return Kind(dimension, Direction(fixed=() if direction.fixed == () else None))
 
     def _vector(self, node: Node) -> Kind:
-        check_components("this", node, self.model.space)
+        check_components("this", node, self.model.chart)
         parts = [self.kind(arg) for arg in node.args]
         rank = max(part.rank for part in parts)
         wholes = []
-        for axis, (arg, (dimension, part)) in enumerate(zip(node.args, parts)):
+        directions = self.model.chart.directions(len(parts))
+        for axis, arg, (dimension, part) in zip(directions, node.args, parts):
             if part.rank != rank and (part.rank or not is_zero(arg)):
                 raise PidslError("the components must be all scalars or all rows", arg.span)
             if not is_zero(arg):
@@ -259,7 +276,7 @@ class Checker:
         (_, first, whole), *others = wholes
         for axis, arg, other in others:
             self.compare(first, whole, arg, whole._replace(dimension=other.dimension))
-            if self.mirrors and other.direction != whole.direction:
+            if self._mirrored(other.direction.odd ^ whole.direction.odd):
                 found, wanted = (self._described(k.direction.at((axis,))) for k in (other, whole))
                 cause = f"the directions differ: {short(arg)} is {found}, but its place is {wanted}"
                 raise PidslError(cause, arg.span, advice(self.model, self.waivable, node))
@@ -285,7 +302,7 @@ class Checker:
         )
 
     def _space(self, node: Node, *sizes: int) -> int:
-        size = len(self.model.space)
+        size = self.model.size
         if size not in sizes:
             wanted = " or ".join(map(str, sizes)) + " " if 1 not in sizes else ""
             cause = f"{node.op} needs {wanted}space axes, but the model has {size or 'none'}"
@@ -294,7 +311,7 @@ class Checker:
 
     def _nabla(self, node: Node) -> Kind:
         self._space(node, 1, 2, 3)
-        return Kind(self.model.quantities[self.model.space[0]].dimension ** -1, Direction(1))
+        return Kind(self.model.length**-1, Direction(1))
 
     def _grad(self, node: Node) -> Kind:
         return self._nabla(node).times(self.kind(node.args[0]))
@@ -317,7 +334,7 @@ class Checker:
         )
 
     def _crossed(self, a: Kind, b: Kind) -> Kind:
-        contracted = 1 if len(self.model.space) == 3 else 2 * (a.rank == b.rank)
+        contracted = 1 if self.model.size == 3 else 2 * (a.rank == b.rank)
         return a.times(b, contracted).times(self.handed)
 
     def _perp(self, node: Node) -> Kind:

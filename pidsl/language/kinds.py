@@ -3,15 +3,25 @@
 from typing import NamedTuple
 
 from pidsl.model import limits
+from pidsl.model.chart import Chart
 from pidsl.model.dimension import DIMENSIONLESS, Dimension
-from pidsl.model.errors import PidslError
-from pidsl.model.expression import Node
+from pidsl.model.errors import PidslError, Span, suggest
+from pidsl.model.expression import FUNCTIONS, Node
 from pidsl.model.model import Model
 from pidsl.model.quantity import Direction, Role
 
 # What an error lacks when the `space` or `time` line is missing. No quantity can be called so.
 NO_SPACE, NO_TIME, NO_AXES = "<space>", "<time>", "<axes>"
 DECLARE_SPACE = "declare them: space x, y [m]"
+_ALIASES = {
+    **{f"arc{function}": f"a{function}" for function in ("sin", "cos", "tan", "tan2")},
+    "ln": "log",
+    "laplacian": "lap",
+    "rot": "curl",
+    "norm": "abs",
+    "tr": "trace",
+    **{f"d{axis}": f"diff(f, {axis})" for axis in "xyz"},
+}
 
 
 class Kind(NamedTuple):
@@ -40,11 +50,17 @@ def is_zero(node: Node) -> bool:
     return node.op == "number" and node.value == 0
 
 
-def check_components(subject: str, node: Node, space: tuple[str, ...]) -> None:
-    if len(node.args) != len(space):
+def check_components(subject: str, node: Node, chart: Chart) -> None:
+    if len(node.args) not in (len(space := chart.axes), len(chart.frame)):
         axes = f"the space axes are {', '.join(space)}" if space else "the model has no space axes"
         cause = f"{subject} has {len(node.args)} component{'s' * (len(node.args) > 1)}, but {axes}"
         raise PidslError(cause, node.span, "" if space else DECLARE_SPACE, NO_SPACE)
+
+
+def no_function(word: str, span: Span | None, lacking: str = "") -> PidslError:
+    hint = suggest(word, FUNCTIONS) or f"to multiply, write {word}*(...)"
+    hint = f"write {_ALIASES[word]}" if word in _ALIASES else hint
+    return PidslError(f"there is no function {word}", span, hint, lacking)
 
 
 def short(node: Node) -> str:

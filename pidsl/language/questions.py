@@ -145,7 +145,7 @@ def _equation(
 ) -> Given:
     checker = Checker(model, mirrors=settings.get("symmetry") != "none", waivable=True)
     dimension, direction = checker.agree((left, right))
-    zeros = (ZERO,) * len(model.space) ** direction.rank
+    zeros = (ZERO,) * model.size**direction.rank
     a, b = (
         Expression(side, dimension, direction, zeros) if is_zero(side) else checker.expression(side)
         for side in (left, right)
@@ -206,7 +206,7 @@ def _default_powers(model: Model) -> Powers:
 
 def _refuse_unknowns(model: Model, expression: Expression) -> None:
     for atom in (atom for part in expression.components for atom in part.atoms()):
-        if model.owners[atom.name].role == Role.UNKNOWN:
+        if model.owners[atom.name].role in (Role.UNKNOWN, Role.FUNCTION):
             hint = "leave it out: each term gets the constants that its unit needs"
             raise PidslError(
                 f"the unknown {atom.name} cannot stand here", expression.node.span, hint

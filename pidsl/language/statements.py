@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
-from pidsl.language.kinds import NO_AXES, NO_SPACE, NO_TIME
+from pidsl.language.kinds import NO_AXES, NO_SPACE, NO_TIME, no_function
 from pidsl.model import limits
 from pidsl.model.dimension import exact
 from pidsl.model.errors import PidslError, Span, suggest
@@ -19,7 +19,7 @@ from pidsl.model.quantity import Role
 
 _QUESTIONS = ("collapse", "discover", "fit")
 _DECLARING_NOTHING = ("given", "data", *_QUESTIONS)
-KEYWORDS = (*(role.value for role in Role), "let", *_DECLARING_NOTHING)
+KEYWORDS = (*(role.value for role in Role if role != Role.FUNCTION), "let", *_DECLARING_NOTHING)
 _MARKS = re.compile(r""""[^"\n]*"|'[^'\n]*'|[“„][^”“„\n]*[”“]|‘[^‘’\n]*’|#.*|[()\[\]]""")
 _OPENING = re.compile(rf"\s*({'|'.join(KEYWORDS)})\s+(?!with\b)[\w\"]")
 _FORMS = {
@@ -28,7 +28,7 @@ _FORMS = {
     "field": "field T [K], or field V = (u, v) [m/s]",
     "param": "param D, L [m]",
     "const": "const g = 9.81 [m/s^2]",
-    "unknown": "unknown nu [m^2/s], or unknown any",
+    "unknown": "unknown nu [m^2/s], unknown D(x) [m^2/s], or unknown any",
     "let": "let E = rho*Cv*T",
     "given": "given div(V) = 0, or given S = 762 at t = 0",
     "data": 'data "runs.csv" by run where t > 0 with u = "speed"',
@@ -36,16 +36,10 @@ _FORMS = {
     "discover": "discover dt(u) with order = 2",
     "fit": "fit dt(T) = -k*(T - Ta)",
 }
-_TRAITS = ("along", "axial", "absolute", "difference", "latex", "unmeasured", "error", "per run")
-_ALIASES = {
-    **{f"arc{function}": f"a{function}" for function in ("sin", "cos", "tan", "tan2")},
-    "ln": "log",
-    "laplacian": "lap",
-    "rot": "curl",
-    "norm": "abs",
-    "tr": "trace",
-    **{f"d{axis}": f"diff(f, {axis})" for axis in "xyz"},
-}
+_TRAITS = (
+    *("along", "axial", "absolute", "difference", "latex", "unmeasured", "error", "per run"),
+    *("polar", "cylindrical", "spherical", "on sphere"),
+)
 _SIGNS = {
     "⁰¹²³⁴⁵⁶⁷⁸⁹⁻": "write powers with ^, as in x^2",
     "∇∂Δ": "write derivatives with grad, div, curl, lap, dt and diff(f, x)",
@@ -180,17 +174,17 @@ class Statement:
                 rest = (_signed(sign, arg) for sign, arg in zip(parts[1::2], args[1:]))
                 return Node("+" if tree.data == "sum" else "*", (args[0], *rest), span=span)
             case "call":
-                return Node(_function(parts[0], self.span(parts[0])), tuple(args), span=span)
+                return _call(str(parts[0]), args, self.span(parts[0]), span)
         return Node("^" if tree.data == "power" else ",", tuple(args), span=span)
 
 
-def _function(word: str, span: Span) -> str:
-    if word not in FUNCTIONS:
-        hint = suggest(word, FUNCTIONS) or f"to multiply, write {word}*(...)"
-        if word in _ALIASES:
-            hint = f"write {_ALIASES[word]}"
-        raise PidslError(f"there is no function {word}", span, hint)
-    return str(word)
+def _call(word: str, args: list[Node], at: Span, span: Span) -> Node:
+    """What may be an unknown function, as D(x) may, is left for the checker to judge."""
+    if word in FUNCTIONS:
+        return Node(word, tuple(args), span=span)
+    if not args or any(arg.op != "name" for arg in args):
+        raise no_function(word, at)
+    return Node("name", tuple(args), word, at)
 
 
 def _signed(sign: Token, arg: Node) -> Node:

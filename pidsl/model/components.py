@@ -47,6 +47,12 @@ def contract(letters: tuple[str, ...], parts: list[Tensor], size: int) -> Tensor
     return tensor([Polynomial.sum(terms) for terms in sums.values()], (size,) * len(output))
 
 
+def absent(model: Model, components: tuple[Polynomial, ...], rank: int) -> tuple[int, ...]:
+    """The components that are zero, and lie along a direction that has no axis."""
+    places, numbered = set(model.chart.places), enumerate(indices(model.size, rank))
+    return tuple(i for i, index in numbered if not components[i] and not places >= set(index))
+
+
 def _fold(operation: Callable[[Any, Any], Any], parts: list[Tensor]) -> Tensor:
     """By halves, so that a long sum or product is weighed on the way at little cost."""
     if len(parts) == 1:
@@ -71,7 +77,7 @@ class Expander:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self.size = model, len(model.space)
+        self.model, self.chart, self.size = model, model.chart, model.size
         self.seen: dict[Node, Tensor] = {}
 
     def __call__(self, node: Node) -> Tensor:
@@ -79,6 +85,7 @@ class Expander:
             limits.spend(20)
             with located(node.span):
                 found = _weighed(self._expand(node))
+                found = self._each(self.chart.simplified, found) if self.chart.curved else found
             self.seen[node] = found = found.reshape(()) if self.size == 1 else found
         return found
 
@@ -102,7 +109,7 @@ class Expander:
             case "neg":
                 return -parts[0]
             case ",":
-                return np.stack(np.broadcast_arrays(*parts))
+                return self._in_frame(np.stack(np.broadcast_arrays(*parts)), 1)
             case "inv" | "sqrt" | "^":
                 fixed: dict[str, Exact] = {"inv": -1, "sqrt": Fraction(1, 2)}
                 return self._raised(parts[0].item(), fixed.get(node.op) or parts[1].item())
@@ -123,7 +130,7 @@ class Expander:
     def _may_be_negative(self, atom: Atom) -> bool:
         """Of a constant. Polynomials take constants as positive, but know that fields are not."""
         owner = self.model.owners[atom.name]
-        signed = owner.directed or min(owner.values, default=0) < 0
+        signed = owner.directed or bool(owner.arguments) or min(owner.values, default=0) < 0
         return signed and not atom.orders and atom.axis < 0
 
     def _named(self, name: str) -> Any:
@@ -137,7 +144,13 @@ class Expander:
             return self._pi()
         quantity = model.quantities[name]
         atoms = [Polynomial.of(model.atom(component)) for component in quantity.components]
-        return tensor(atoms, (self.size,) * quantity.rank)
+        return self._in_frame(tensor(atoms, (quantity.width,) * quantity.rank), quantity.rank)
+
+    def _in_frame(self, entries: Tensor, rank: int) -> Tensor:
+        """With zeros for the directions that the first `rank` indices leave out."""
+        whole = np.full((self.size,) * rank + entries.shape[rank:], ZERO, dtype=object)
+        whole[np.ix_(*map(self.chart.directions, entries.shape[:rank]))] = entries
+        return whole
 
     def _each(self, change: Callable[[Polynomial], Polynomial], part: Tensor) -> Tensor:
         return tensor([change(entry) for entry in part.flat], part.shape)
@@ -152,13 +165,30 @@ class Expander:
         return self._diff(part, self.model.time)
 
     def _grad(self, part: Tensor) -> Tensor:
-        return np.stack([self._diff(part, axis) for axis in self.model.space])
+        slopes = np.stack([self._slope(part, k) for k in range(self.size)])
+        return slopes + self._turning(part) if self.chart.curved else slopes
+
+    def _slope(self, part: Tensor, direction: int) -> Tensor:
+        return self._each(lambda entry: self.chart.slope(entry, direction), part)
+
+    def _turning(self, part: Tensor) -> Tensor:
+        """What a gradient gains as the unit vectors turn."""
+        gain = np.full((self.size, *part.shape), ZERO, dtype=object)
+        for (k, m, rate), slot in product(self.chart.bends, range(part.ndim)):
+            into, turned = np.moveaxis(gain[k], slot, 0), np.moveaxis(part, slot, 0)
+            into[k, ...] += turned[m, ...] * tensor(rate)
+            into[m, ...] -= turned[k, ...] * tensor(rate)
+        return gain
 
     def _div(self, part: Tensor) -> Tensor:
-        return _fold(add, [self._diff(part[i, ...], a) for i, a in enumerate(self.model.space)])
+        terms = [self._slope(part[k, ...], k) for k in range(self.size)]
+        if self.chart.curved:
+            turning = self._turning(part)
+            terms += [turning[k, k, ...] for k in range(self.size)]
+        return _fold(add, terms)
 
     def _lap(self, part: Tensor) -> Tensor:
-        return _fold(add, [self._diff(part, axis, 2) for axis in self.model.space])
+        return self._div(self._grad(part))
 
     def _eye(self) -> Tensor:
         return np.where(np.eye(self.size, dtype=bool), tensor(ONE), tensor(ZERO))

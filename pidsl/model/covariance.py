@@ -36,7 +36,7 @@ def transposition_sign(
     model: Model, components: tuple[Polynomial, ...], direction: Direction
 ) -> int:
     """1 for a symmetric tensor or a component of one, -1 if it is antisymmetric, and else 0."""
-    size, fixed = len(model.space), direction.fixed or ()
+    size, fixed = model.size, direction.fixed or ()
     if direction.rank == 2:
         images = tuple(components[j * size + i] for i, j in indices(size, 2))
     elif not direction.rank and len(set(fixed)) == len(fixed) == 2:
@@ -62,9 +62,11 @@ def swapped(model: Model, polynomial: Polynomial, a: int, b: int) -> Polynomial:
 
 
 def _of_whole_tensors(model: Model, components: tuple[Polynomial, ...]) -> bool:
-    """A quantity `along` an axis has no other components to turn into."""
+    """A quantity `along` an axis has no other components to turn into, and an unknown function
+    may single out any direction. Only in a plain chart do derivatives turn as components do."""
     names = {atom.name for part in components for atom in part.atoms()} - set(model.space)
-    return not any(model.owners[name].direction.fixed for name in names)
+    owners = (model.owners[name] for name in names)
+    return model.chart.plain and not any(q.direction.fixed or q.arguments for q in owners)
 
 
 def _turns_as_tensor(model: Model, components: tuple[Polynomial, ...], rank: int) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pidsl.model.dimension import Exact
 from pidsl.model.errors import Span
-from pidsl.model.polynomial import PAIR_FUNCTIONS, PI, POWER, Atom, Polynomial
+from pidsl.model.polynomial import LEARNT, PAIR_FUNCTIONS, PI, POWER, Atom, Polynomial
 
 SCALAR_FUNCTIONS = (  # of a dimensionless scalar
     *("sin", "cos", "tan", "tanh", "exp", "log"),
@@ -29,7 +29,7 @@ ODD_FUNCTIONS = ("sin", "tan", "tanh", "asin", "atan", "sinh", "erf", "sign")
 class Node:
     """`op` is a function's name or one of these:
 
-    number, name   leaves, with their `value`
+    number, name   leaves, with their `value`; an unknown function's name may have its arguments
     +  *           any number of arguments; a - b is +(a, neg(b)) and a/b is *(a, inv(b))
     neg  inv  ^    negation, reciprocal, power
     ,              a vector or tensor, written by its components
@@ -118,7 +118,9 @@ def written(polynomial: Polynomial, axes: tuple[str, ...]) -> Node:
 def _written_atom(atom: Atom, axes: tuple[str, ...]) -> Node:
     if atom == PI:
         return call("pi")
-    if atom.function:
+    if atom.function == LEARNT:
+        axes = tuple(next(argument.atoms()).name for argument in atom.arguments)
+    elif atom.function:
         inner = [written(argument, axes) for argument in atom.arguments]
         return inner[0] if atom.function == POWER else call(atom.function, *inner)
     node = name(atom.name)

@@ -15,6 +15,7 @@ RANK = 4
 DEGREE = 12
 ORDER = 8
 POWERS = 10
+ARGUMENTS = 3  # of an unknown function
 FIT_UNKNOWNS = 50  # an unknown `per run` counts once
 FIT_STATES = 20
 LIBRARY_TERMS = 20_000  # counted beforehand, so with those that turn out to be dependent

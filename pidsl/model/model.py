@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pidsl.model.chart import Chart
 from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact
-from pidsl.model.polynomial import Atom
+from pidsl.model.polynomial import Atom, learnt
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.sources import Source
 from pidsl.model.tasks import Condition, Expression, Given, Task
@@ -24,6 +25,7 @@ class Model:
     file: str = "<model>"
     folder: Path = Path()  # data paths are relative to it
     conditions: tuple[Condition, ...] = ()
+    chart: Chart = Chart()
 
     def having(self, *roles: Role) -> list[Quantity]:
         """Sorted by name, so that nothing depends on the order of declarations."""
@@ -32,6 +34,18 @@ class Model:
     @cached_property
     def space(self) -> tuple[str, ...]:
         return tuple(q.name for q in self.quantities.values() if q.role == Role.SPACE)
+
+    @property
+    def size(self) -> int:
+        """The number of components of a vector, which may exceed that of the space axes."""
+        return len(self.chart.frame)
+
+    @cached_property
+    def length(self) -> Dimension:
+        """The dimension of a distance."""
+        lengths = [axis for axis in self.space if axis not in self.chart.angles]
+        name = self.chart.radius or next(iter(lengths), None)
+        return self.quantities[name].dimension if name else DIMENSIONLESS
 
     @cached_property
     def time(self) -> str | None:
@@ -54,9 +68,9 @@ class Model:
 
     def index(self, name: str) -> tuple[int, ...]:
         """Where a scalar name stands in its vector or tensor."""
-        owner, size = self.owners[name], len(self.space)
-        place = owner.components.index(name)
-        return ((), (place,), divmod(place, size or 1))[owner.rank]
+        owner = self.owners[name]
+        place, directions = owner.components.index(name), self.chart.directions(owner.width)
+        return tuple(directions[i] for i in ((), (place,), divmod(place, owner.width))[owner.rank])
 
     def dimension_of(self, powers: Mapping[str, Exact]) -> Dimension:
         """Of a product of powers of quantities or their components."""
@@ -69,5 +83,7 @@ class Model:
         """The atom of a scalar name."""
         if name in self.axes:
             return Atom(name=name, axis=self.axes.index(name))
+        if arguments := self.owners[name].arguments:
+            return learnt(name, map(self.atom, arguments))
         is_field = self.owners[name].role == Role.FIELD
         return Atom(name=name, orders=(0,) * len(self.axes) if is_field else ())

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pidsl.model.dimension import Exact
-from pidsl.model.polynomial import PI, POWER, Atom, Monomial, Polynomial
+from pidsl.model.polynomial import LEARNT, PI, POWER, Atom, Monomial, Polynomial
 
-Lookup = Callable[[Atom], Any]  # gives each plain atom, and each lag
+Lookup = Callable[[Atom], Any]  # gives each plain atom, lag and unknown function
 
 
 def _erf(x: Any) -> Any:
@@ -44,7 +44,7 @@ def evaluate_monomial(product: Monomial, lookup: Lookup) -> Any:
 
 
 def _atom(atom: Atom, lookup: Lookup) -> Any:
-    if atom.function in ("", "lag"):
+    if atom.function in ("", "lag", LEARNT):
         return lookup(atom)
     if atom == PI:
         return np.pi

@@ -13,6 +13,7 @@ from pidsl.model.dimension import Exact, exact
 from pidsl.model.errors import PidslError
 
 POWER = "power"  # the "function" of an atom that holds a sum or a number raised to some power
+LEARNT = "learnt"  # that of an unknown function, whose `orders` count derivatives by its arguments
 PAIR_FUNCTIONS = ("atan2", "min", "max", "lag")  # of two scalars
 
 
@@ -32,6 +33,9 @@ class Atom(NamedTuple):
     @property
     def arguments(self) -> tuple["Polynomial", ...]:
         """Of a function. One of two arguments holds them as one sum, first + SECOND*second."""
+        if self.function == LEARNT:
+            in_order = sorted(self.argument, key=lambda term: term[1])
+            return tuple(Polynomial({product: 1}) for product, _ in in_order)
         if self.function not in PAIR_FUNCTIONS:
             return (self.inner,)
         first = {product: c for product, c in self.argument if (SECOND, 1) not in product}
@@ -39,8 +43,14 @@ class Atom(NamedTuple):
         return Polynomial(first), Polynomial(second)
 
     def derived(self, axis: int, times: int = 1) -> "Atom":
-        orders = self.orders
-        return Atom("", self.name, (*orders[:axis], orders[axis] + times, *orders[axis + 1 :]))
+        orders = (*self.orders[:axis], self.orders[axis] + times, *self.orders[axis + 1 :])
+        return Atom(self.function, self.name, orders, -1, self.argument)
+
+
+def learnt(name: str, arguments: Iterable[Atom]) -> Atom:
+    """An unknown function. It holds its arguments as one sum, each times its position."""
+    inner = Polynomial({((atom, 1),): place for place, atom in enumerate(arguments, 1)})
+    return Atom(LEARNT, name, (0,) * len(inner.terms), argument=inner.key)
 
 
 Monomial = tuple[tuple[Atom, Exact], ...]
@@ -187,9 +197,14 @@ class Polynomial:
         return Polynomial.of(Atom(function, argument=inner.key))
 
     def atoms(self) -> Iterator[Atom]:
-        """The constants, coordinates and derivatives in this, those inside functions too."""
+        """The constants, coordinates and derivatives in this, those inside functions too.
+
+        An unknown function counts as a constant of its name, beside its arguments.
+        """
         for product in self.terms:
             for atom, _ in product:
+                if atom.function == LEARNT:
+                    yield Atom(name=atom.name)
                 yield from atom.inner.atoms() if atom.function else (atom,)
 
     def derivation(self, rate: Callable[[Atom], "Polynomial"]) -> "Polynomial":
@@ -231,10 +246,10 @@ class Polynomial:
         return self.derivation(lambda atom: ONE if atom == variable else ZERO)
 
     def substitute(self, image: Callable[[Atom], "Polynomial | None"]) -> "Polynomial":
-        """Replace each plain atom for which `image` gives something."""
+        """Replace each plain atom or unknown function for which `image` gives something."""
 
         def replaced(atom: Atom) -> Polynomial:
-            if atom.function:
+            if atom.function not in ("", LEARNT):
                 inner = atom.inner.substitute(image)
                 return inner if atom.function == POWER else inner.apply(atom.function)
             new = image(atom)
@@ -276,6 +291,9 @@ _SLOPES: dict[str, Callable[[Polynomial], Polynomial]] = {
 
 
 def _chain(atom: Atom, rate: Callable[[Atom], Polynomial]) -> Polynomial:
+    if atom.function == LEARNT:
+        changes = enumerate(argument.derivation(rate) for argument in atom.arguments)
+        return Polynomial.sum(Polynomial.of(atom.derived(i)) * change for i, change in changes)
     change = atom.inner.derivation(rate)
     if change and atom.function in PAIR_FUNCTIONS:
         return _chain_of_pair(atom, rate)

@@ -16,6 +16,7 @@ class Role(StrEnum):
     PARAM = "param"
     CONST = "const"
     UNKNOWN = "unknown"
+    FUNCTION = "unknown function"
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,12 @@ class Direction:
         fixed = None if self.fixed is None else tuple(sorted(self.fixed + index))
         return Direction(self.rank - len(index), odd, fixed)
 
-    def describe(self, space: tuple[str, ...]) -> str:
+    def describe(self, frame: tuple[str, ...]) -> str:
         noun = ("scalar", "vector")[self.rank] if self.rank < 2 else f"rank-{self.rank} tensor"
-        axes = " and ".join(space[axis] for axis in sorted(self.odd))
+        axes = " and ".join(frame[axis] for axis in sorted(self.odd))
         if not self.odd:
             return f"a {noun}"
-        if len(self.odd) == len(space) > 1 and self.fixed == ():
+        if len(self.odd) == len(frame) > 1 and self.fixed == ():
             return f"a pseudo-{noun}"
         if self.rank == 0 and len(self.odd) == 1:
             return f"along {axes}"
@@ -79,6 +80,7 @@ class Quantity:
     error: ErrorBar | None = None  # of a field or a param
     bounds: tuple[float, float] = (-math.inf, math.inf)  # of an unknown, in SI
     per_run: bool = False  # of an unknown
+    arguments: tuple[str, ...] = ()  # of an unknown function: some axes, or one scalar field
 
     @property
     def dimension(self) -> Dimension:
@@ -87,6 +89,11 @@ class Quantity:
     @property
     def rank(self) -> int:
         return self.direction.rank
+
+    @property
+    def width(self) -> int:
+        """The number of components in a row."""
+        return round(len(self.components) ** (1 / (self.rank or 1)))
 
     @property
     def directed(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from pidsl.model.dimension import Exact
-from pidsl.model.polynomial import PI, POWER, Atom, Polynomial
+from pidsl.model.polynomial import LEARNT, PI, POWER, Atom, Polynomial
 
 _RENAMED = {"abs": sp.Abs, "min": sp.Min, "max": sp.Max, "lag": sp.Function("lag"), POWER: sp.Id}
 
@@ -25,14 +25,22 @@ def sympy_powers(powers: Mapping[str, Any] | Iterable[tuple[str, Exact]]) -> sp.
 def sympy_atom(atom: Atom, axes: tuple[str, ...]) -> sp.Expr:
     if atom == PI:
         return sp.pi
+    if atom.function == LEARNT:
+        return _applied(atom, [to_sympy(argument, axes) for argument in atom.arguments])
     if atom.function:
         function = _RENAMED.get(atom.function) or getattr(sp, atom.function)
         return function(*(to_sympy(inner, axes) for inner in atom.arguments))
     if not atom.orders:
         return sp.Symbol(atom.name)
-    field = sp.Function(atom.name)(*map(sp.Symbol, axes))
+    return _applied(atom, list(map(sp.Symbol, axes)))
+
+
+def _applied(atom: Atom, arguments: list[sp.Expr]) -> sp.Expr:
+    field = sp.Function(atom.name)(*arguments)
     # By name, as sympy's own diff orders them: Derivative(u, x, y) != Derivative(u, y, x).
-    counts = [(sp.Symbol(axis), times) for axis, times in sorted(zip(axes, atom.orders)) if times]
+    counts = sorted(
+        (pair for pair in zip(arguments, atom.orders) if pair[1]), key=lambda p: str(p[0])
+    )
     return sp.Derivative(field, *counts) if counts else field
 
 

@@ -20,6 +20,7 @@ class Expression:
     dimension: Dimension
     direction: Direction
     components: tuple[Polynomial, ...]
+    absent: tuple[int, ...] = ()  # the components that are zero, along a direction with no axis
 
     def __str__(self) -> str:
         return str(self.node)
@@ -28,7 +29,8 @@ class Expression:
     def slots(self) -> list[int]:
         """The components that have an equation: a symmetric tensor's repeats are left out."""
         parts = self.components
-        return [i for i, part in enumerate(parts) if part not in parts[:i] or not part]
+        distinct = (i for i, part in enumerate(parts) if part not in parts[:i] or not part)
+        return [i for i in distinct if i not in self.absent]
 
     def powers(self) -> dict[str, Exact]:
         """The exponents of a product of powers, without its numerical factor."""

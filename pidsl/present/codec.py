@@ -16,7 +16,7 @@ from pidsl.model import limits
 from pidsl.model.dimension import Exact, exact
 from pidsl.model.expression import FUNCTIONS, SCALAR_FUNCTIONS, Node, name, number
 from pidsl.model.model import Model
-from pidsl.model.polynomial import PAIR_FUNCTIONS, POWER, Atom, Polynomial
+from pidsl.model.polynomial import LEARNT, PAIR_FUNCTIONS, POWER, Atom, Polynomial
 from pidsl.present.formulas import OPERATIONS, formula_of, tree_of
 
 OPS = {*FUNCTIONS, *OPERATIONS, ",", "index", "epsilon"}
@@ -36,6 +36,8 @@ def encode(value: Any) -> Any:
             return [[encode(c), encode(product)] for product, c in value.key]
         case Atom(function=""):
             return {"name": value.name, "orders": list(value.orders), "axis": value.axis}
+        case Atom() if value.function == LEARNT:
+            return encode(Atom(name=value.name, orders=value.orders)) | {"of": encode(value.inner)}
         case Atom():
             return {"function": value.function, "of": encode(value.inner)}
         case Fraction():
@@ -128,7 +130,10 @@ def _node(saved: Any) -> Node:
 def _atom(saved: Any) -> Atom:
     if "function" not in saved:
         orders = tuple(_is(int, _power(order)) for order in saved["orders"])
-        return Atom("", _name(saved["name"]), orders, _is(int, saved["axis"]))
+        atom = Atom("", _name(saved["name"]), orders, _is(int, saved["axis"]))
+        if "of" in saved:
+            return atom._replace(function=LEARNT, argument=_polynomial(saved["of"]).key)
+        return atom
     if saved["function"] not in ATOM_FUNCTIONS:
         raise ValueError(f"{saved['function']!r:.40} is no function of the format")
     return Atom(saved["function"], argument=_polynomial(saved["of"]).key)

@@ -121,7 +121,10 @@ class Notation(ABC):
                 return self.piece(node)
             case "name":
                 shared = self.spellings[self.symbol(node.value)] > (node.value in self.declared)
-                return Piece(self.symbol(node.value, literal=shared))
+                text = self.symbol(node.value, literal=shared)
+                if arguments := getattr(self.model.quantities.get(node.value), "arguments", ()):
+                    text += self(call(",", *(Node("name", value=key) for key in arguments)))
+                return Piece(text)
             case "number":
                 return self._number(node.value)
             case "estimate" | "fitted":
@@ -159,7 +162,7 @@ class Notation(ABC):
 
     def _on_a_line(self, node: Node) -> Node:
         """With one axis of space, a textbook writes ∂/∂x for ∇."""
-        if len(self.model.space) != 1 or node.op not in ("grad", "div", "lap", "dot", "outer"):
+        if self.model.size != 1 or node.op not in ("grad", "div", "lap", "dot", "outer"):
             return node
         if node.op in JOINS:
             return call("*", *node.args)

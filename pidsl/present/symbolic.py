@@ -70,7 +70,7 @@ def symbol_table(model: Model) -> Table:
     rows: list[list[Cell]] = []
     for q in model.quantities.values():
         parts = f" ({', '.join(dict.fromkeys(q.components))})" if q.rank else ""
-        role = f"{q.role}, {q.direction.describe(model.space)}" if q.directed else str(q.role)
+        role = f"{q.role}, {q.direction.describe(model.chart.frame)}" if q.directed else str(q.role)
         role = str(q.role) if q.name in model.axes else role
         rows.append(
             [name(q.name), q.name + parts, role, _value(q) if q.values else "", unit_node(q.unit)]

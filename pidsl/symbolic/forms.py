@@ -164,6 +164,8 @@ class _Scaler:
             axis, times = self.model.time, 1
         elif node.op in DERIVATIVES:
             axis, times = self.model.space[0], DERIVATIVES[node.op]
+            if radius := self.model.chart.radius:
+                return {radius: -times}
         else:
             return {}
         return plus({}, self.scales.get(axis, {}), -times)

@@ -34,19 +34,20 @@ def families(cast: Cast, sides: list[Polynomial], fixed: Mapping[str, Exponents]
     atoms = {atom for side in sides for atom in side.atoms()}
     names = {atom.name for atom in atoms if atom.orders or atom.axis >= 0}
     names |= {axis for atom in atoms for axis, times in zip(model.axes, atom.orders) if times}
-    angles = _inside_functions(sides)
-    own = {axis: _own_scales(cast, axis) for axis in model.space}
+    angles = _inside_functions(sides) | set(model.chart.angles)
+    lengths = [axis for axis in model.space if axis not in model.chart.angles]
+    own = {axis: _own_scales(cast, axis) for axis in lengths}
     if sum(map(bool, own.values())) < 2:
         own = {}
     own |= {name: [plus({}, scale)] for name, scale in fixed.items()}
     # One fixed axis gives its scale to the axes that have none of their own.
-    shared = next((axis for axis in model.space if axis in fixed), None)
-    shared = shared or next((axis for axis in model.space if not own.get(axis)), None)
+    shared = next((axis for axis in lengths if axis in fixed), None)
+    shared = shared or next((axis for axis in lengths if not own.get(axis)), None)
     found: dict[str | None, Family] = {}
     taken = declared_names(model) | {atom.name for atom in atoms}
     for name in sorted(names):
         quantity = model.owners[name]
-        head = name if own.get(name) else shared if name in model.space else quantity.name
+        head = name if own.get(name) else shared if name in lengths else quantity.name
         if head not in found:
             symbol = unused(f"{head}_0", taken)
             taken.add(symbol)

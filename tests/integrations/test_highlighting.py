@@ -17,6 +17,11 @@ OPTIONS = {*COLLAPSE_OPTIONS, *DISCOVER_OPTIONS, *FIT_OPTIONS}
 PARSER = parser("pidsl", "statement")
 STATEMENTS = """\
 space x [m]
+space r, theta [m] polar
+space r [m] cylindrical
+space r [m] spherical
+space lon, lat [deg] on sphere 6371 [km]
+unknown D(x, t) [1]
 time time [s]
 field u [m/s] along x latex "u_1"
 field w [1/s] axial

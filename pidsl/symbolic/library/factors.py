@@ -59,18 +59,18 @@ def bare_field(model: Model, expression: Expression) -> str | None:
 
 
 def _whole(model: Model, quantity: Quantity) -> Factor:
-    size, direction, node = len(model.space), quantity.direction, name(quantity.name)
+    size, direction, node = model.size, quantity.direction, name(quantity.name)
     if size == 1:  # on a line, a vector or a component is a pseudo-scalar
         return Factor(quantity.name, node, 0, bool(direction.at((0,) * quantity.rank).odd), False)
     if not direction.fixed:
-        symmetric = quantity.rank == 2 and len(set(quantity.components)) < size * size
+        symmetric = quantity.rank == 2 and len(set(quantity.components)) < quantity.width**2
         return Factor(quantity.name, node, quantity.rank, bool(direction.odd), symmetric)
     entries = (node if index == direction.fixed else number(0) for index in indices(size, 1))
     return Factor(quantity.name, call(",", *entries), 1, is_axial(direction), False)
 
 
 def field_factors(model: Model, task: Discover, excluded: set[str]) -> list[Factor]:
-    length = model.quantities[model.space[0]].dimension if model.space else DIMENSIONLESS
+    length = model.length
     duration = model.quantities[model.time].dimension if model.time else DIMENSIONLESS
     times = range(max(1, time_order(model, task.target)))
     factors = []

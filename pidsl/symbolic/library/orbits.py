@@ -10,7 +10,8 @@ from operator import xor
 import numpy as np
 
 from pidsl.model import limits
-from pidsl.model.components import Expander, Tensor, indices, sign_of
+from pidsl.model.components import Expander, Tensor, indices, sign_of, tensor
+from pidsl.model.expression import call
 from pidsl.model.polynomial import ZERO, Atom, Polynomial, monomial
 from pidsl.symbolic.library.factors import Factor, Product
 
@@ -28,19 +29,18 @@ class Scalars:
     def __init__(self, expand: Expander) -> None:
         self.expand, self.size = expand, expand.size
         self._found: dict[Factor, dict[Choice, tuple[Atom, int]]] = {}
+        self._meanings: dict[Atom, Polynomial] = {}
 
     def of(self, factor: Factor) -> dict[Choice, tuple[Atom, int]]:
         """Each distinct scalar that is not zero, with its mirror bits."""
         if factor not in self._found:
             whole, handed = self.expand(factor.node), factor.axial * (2**self.size - 1)
             self._found[factor] = {
-                (index, axes): (
-                    self._atom(whole[index], axes, factor.time),
-                    mirror_bits(index + axes) ^ handed,
-                )
+                (index, axes): (atom, mirror_bits(index + axes) ^ handed)
                 for index in indices(self.size, factor.rank)
                 if whole[index] and not (factor.symmetric and index[0] > index[1])
                 for axes in combinations_with_replacement(range(self.size), factor.space)
+                if (atom := self._atom(factor, index, axes))
             }
         return self._found[factor]
 
@@ -49,10 +49,25 @@ class Scalars:
         bits = lambda factor: tuple(bits for _, bits in self.of(factor).values())
         return _count(tuple(sorted((bits(f), copies) for f, copies in Counter(factors).items())))
 
-    def _atom(self, entry: Polynomial, axes: tuple[int, ...], time: int) -> Atom:
-        [[(atom, _)]] = entry.terms
-        orders = (*map(axes.count, range(self.size)), time)
-        return atom._replace(orders=orders[: len(atom.orders)])
+    def _atom(self, factor: Factor, index: tuple[int, ...], axes: tuple[int, ...]) -> Atom | None:
+        """Where a gradient's component is no plain derivative, a token stands for it."""
+        if self.expand.chart.plain:
+            [[(atom, _)]] = self.expand(factor.node)[index].terms
+            orders = (*map(axes.count, range(self.size)), factor.time)
+            return atom._replace(orders=orders[: len(atom.orders)])
+        node = factor.node
+        for op in ["dt"] * factor.time + ["grad"] * factor.space:
+            node = call(op, node)
+        token = Atom(name=str(len(self._meanings)))
+        self._meanings[token] = self.expand(node)[axes + index]
+        return token if self._meanings[token] else None
+
+    def written(self, whole: Tensor) -> Tensor:
+        """Without tokens."""
+        if not self._meanings:
+            return whole
+        entries = (entry.substitute(self._meanings.get) for entry in whole.flat)
+        return tensor(list(map(self.expand.chart.simplified, entries)), whole.shape)
 
     def swapped(self, factor: Factor, choice: Choice, swap: tuple[int, ...]) -> Atom | None:
         index, axes = ([swap[axis] for axis in part] for part in choice)

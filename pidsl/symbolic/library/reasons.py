@@ -17,18 +17,25 @@ def explain(generator: Generator, terms: tuple[Term, ...], term: Expression) -> 
     wanted = task.target.direction
     slots = list(range(len(task.target.components)))
     if term.direction.rank != wanted.rank or term.direction.odd != wanted.odd:
-        places = enumerate(indices(len(model.space), wanted.rank))
+        places = enumerate(indices(model.size, wanted.rank))
         loose = task.symmetry == "none"
         fitting = [i for i, at in places if loose or wanted.at(at) == term.direction]
         whole = loose and term.direction.rank == wanted.rank
         slots = slots if whole else fitting[:1] if not term.direction.rank else []
     if not slots:
-        found, needed = (d.describe(model.space) for d in (term.direction, wanted))
+        found, needed = (d.describe(model.chart.frame) for d in (term.direction, wanted))
         waiver = "; symmetry = none admits it" if term.direction.rank in (0, wanted.rank) else ""
         return f"{term} is absent: it is {found}, and the target is {needed}{waiver}."
     if not any(term.components):
         return f"{term} is absent: it is always zero."
+    atoms = (atom for part in term.components for atom in part.atoms())
+    if hidden := sorted({atom.name for atom in atoms if model.owners[atom.name].unmeasured}):
+        return (
+            f"{term} is absent: {hidden[0]} is unmeasured, so at most its gradient is in the law."
+        )
     if not (vector := generator.vector(term.components)):
+        if generator.potentials and any(map(generator.relations.reduce, term.components)):
+            return f"{term} is absent: as a gradient, it is part of {generator.potentials[0].name}."
         return f"{term} is absent: it vanishes under the given equations and known values."
     span = Echelon()
     for candidate in terms:

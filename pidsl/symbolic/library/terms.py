@@ -33,6 +33,7 @@ from pidsl.symbolic.library.givens import (
     usable_givens,
 )
 from pidsl.symbolic.library.orbits import Scalars, mirror_bits, orbits
+from pidsl.symbolic.library.potentials import potentials, without_gradients
 from pidsl.symbolic.relations import Relations
 
 
@@ -73,7 +74,9 @@ class Generator:
         self.carriers = CarrierFinder(model, task.powers)
         givens = usable_givens(model, task)
         self.eliminated = eliminated_fields(model, givens)
-        excluded = {*self.eliminated, factors.bare_field(model, task.target) or ""}
+        self.potentials = potentials(model, task.target)
+        unmeasured = (field.name for field in model.having(Role.FIELD) if field.unmeasured)
+        excluded = {*self.eliminated, *unmeasured, factors.bare_field(model, task.target) or ""}
         self.factors = factors.field_factors(model, task, excluded)
         self.directions = factors.direction_products(model)
         self._admissible: dict[Dimension, list[tuple[Product, Carriers]]] = {}
@@ -81,7 +84,7 @@ class Generator:
             self.residuals = remaining_residuals(model, givens)
             known = [*self.residuals, *identities, *trigonometry(model, task.functions)]
             self.relations = Relations(map(self.stand_ins, known))
-        direction, self.size = task.target.direction, len(model.space)
+        direction, self.size = task.target.direction, model.size
         self.symmetry, self.fixed = task.symmetry, direction.fixed or ()
         loose = direction.fixed is None or direction.rank + len(self.fixed) > 2
         if task.symmetry in ("none", "reflection") or loose or self.size < 2:
@@ -99,7 +102,10 @@ class Generator:
         span.add(self.vector(target.components), "target")
         steady, seen = not factors.time_order(self.model, target), set()
         for term, vector in self._budgeted():
-            if not vector or (steady and is_multiple(term.components, target.components)):
+            seen_in_data = any(term.components[slot] for slot in target.slots)
+            if not (vector and seen_in_data) or (
+                steady and is_multiple(term.components, target.components)
+            ):
                 continue
             line = _line(vector)
             if line in seen:
@@ -147,8 +153,15 @@ class Generator:
         return count / (factorial(self.size) if self.symmetry == "permutation" else 1)
 
     def vector(self, components: Iterable[Polynomial]) -> Vector:
-        """Terms are dependent when a combination with constant coefficients vanishes."""
-        return as_vector(self.relations.reduce(self.stand_ins(part)) for part in components)
+        """Terms are dependent when a combination with constant coefficients vanishes.
+
+        Beside an unmeasured potential, it is enough that the combination is a gradient.
+        """
+        components = list(components)
+        if self.potentials and len(components) == self.size:
+            components = without_gradients(self.model.chart, components)
+        reduced = (self.relations.reduce(self.stand_ins(part)) for part in components)
+        return as_vector(map(self.model.chart.simplified, reduced))
 
     def span(self, terms: Iterable[Term]) -> Callable[[Term], bool]:
         """A test of whether a term is a sum of these, with constant coefficients."""
@@ -202,7 +215,7 @@ class Generator:
         slots = [self.fixed + index for index in indices(self.size, direction.rank)]
         odd = None if self.symmetry == "none" else mirror_bits(direction.at(self.fixed).odd)
         for whole in orbits(self.scalars, product, slots, odd, self.symmetry == "permutation"):
-            yield None, self._component(self._like_target(whole))
+            yield None, self._component(self._like_target(self.scalars.written(whole)))
 
     def _like_target(self, whole: Tensor) -> Tensor:
         """The symmetric or antisymmetric part, where the target is so."""
