@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 Residuals = Callable[[np.ndarray], np.ndarray]
-Bounds = tuple[np.ndarray, np.ndarray]
+Slopes = Callable[[np.ndarray], np.ndarray]  # of the residuals, as (sets, unknowns, rows)
+Bounds = tuple[np.ndarray, np.ndarray]  # for all sets, or for each; equal bounds pin an unknown
 
 NUDGE = 1e-7  # of an unknown's size, for a difference quotient
 ROUND = 10  # steps of a search, after which the worse half of its starts is dropped
@@ -24,11 +25,12 @@ class Minima:
 
     values: np.ndarray  # (sets, unknowns)
     squares: np.ndarray
+    origins: np.ndarray  # the start that each came from
 
     @classmethod
     def of(cls, values: np.ndarray, squares: np.ndarray) -> "Minima":
         order = np.argsort(squares, kind="stable")
-        return cls(values[order], squares[order])
+        return cls(values[order], squares[order], order)
 
 
 def sum_of_squares(residuals: np.ndarray) -> np.ndarray:
@@ -55,12 +57,15 @@ def descend(
     floors: np.ndarray | float = 0.0,
     bounds: Bounds | None = None,
     tolerance: float = 1e-10,
+    slopes: Slopes | None = None,
 ) -> Minima:
     """Levenberg-Marquardt from each start, until its relative gain is below the tolerance.
 
-    `floors` holds the size of each unknown that may pass through zero, for its differences.
+    With no `slopes` it takes differences, for which `floors` holds the size of each unknown that
+    may pass through zero.
     """
-    values = np.array(starts if bounds is None else np.clip(starts, *bounds), dtype=float)
+    low, high = (np.broadcast_to(end, np.shape(starts)) for end in bounds or (-np.inf, np.inf))
+    values = np.clip(starts, low, high).astype(float)
     with np.errstate(all="ignore"):
         here = np.array(residuals(values))
         squares, damping = sum_of_squares(here), np.full(len(values), 1e-3)
@@ -68,10 +73,12 @@ def descend(
         for _ in range(steps):
             if not len(active):
                 break
-            slopes = jacobian(residuals, values[active], here[active], floors)
+            now, ends = values[active], (low[active], high[active])
+            local = slopes(now) if slopes else jacobian(residuals, now, here[active], floors)
+            local = _within(local, here[active], now, *ends) if bounds else local
             dampings = damping[active, None] * np.array([1e-2, 1, 1e2])
-            trials = values[active, None] + _steps(slopes, here[active], dampings)
-            trials = trials if bounds is None else np.clip(trials, *bounds)
+            trials = now[:, None] + _steps(local, here[active], dampings)
+            trials = np.clip(trials, ends[0][:, None], ends[1][:, None])
             there = residuals(trials.reshape(-1, values.shape[1])).reshape(*dampings.shape, -1)
             after = sum_of_squares(there)
             best = np.arange(len(active)), after.argmin(axis=1)
@@ -82,6 +89,15 @@ def descend(
             damping[active] = np.where(won, np.maximum(dampings[best], 1e-20), 1e4 * dampings[:, 1])
             active = active[np.where(won, gain > tolerance, damping[active] < 1e6)]
     return Minima.of(values, squares)
+
+
+def _within(
+    slopes: np.ndarray, residuals: np.ndarray, values: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """An unknown that is pushed against its bound takes no part in the step."""
+    uphill = (slopes @ residuals[:, :, None])[..., 0]
+    held = (values <= low) & (uphill > 0) | (values >= high) & (uphill < 0) | (low == high)
+    return slopes * ~held[:, :, None] if held.any() else slopes
 
 
 def _steps(slopes: np.ndarray, residuals: np.ndarray, dampings: np.ndarray) -> np.ndarray:
@@ -101,10 +117,11 @@ def search(
     field: int = 96,
     floors: np.ndarray | float = 0.0,
     bounds: Bounds | None = None,
+    slopes: Slopes | None = None,
 ) -> Minima:
     """The least minima that many starts lead to: the best `field` race, and the last two finish."""
     minima = descend(residuals, starts, 0, floors, bounds)
     while field > POLISHED:
-        minima = descend(residuals, minima.values[:field], ROUND, floors, bounds, tolerance=1e-6)
+        minima = descend(residuals, minima.values[:field], ROUND, floors, bounds, 1e-6, slopes)
         field //= 2
-    return descend(residuals, minima.values[:POLISHED], 500, floors, bounds, tolerance=1e-13)
+    return descend(residuals, minima.values[:POLISHED], 500, floors, bounds, 1e-13, slopes)
