@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1] / "pidsl"
 NUMERICAL = {"model", "symbolic", "data", "numerics", "results"}
-LIBRARY = NUMERICAL | {"language", "collapse", "weak", "discover", "present"}
+LIBRARY = NUMERICAL | {"language", "collapse", "weak", "shooting", "discover", "present"}
 MAY_IMPORT = {
     "model": set(),
     "language": {"model"},
@@ -18,8 +18,9 @@ MAY_IMPORT = {
     "results": {"model", "symbolic", "numerics"},
     "weak": {"model", "symbolic", "data", "numerics"},
     "collapse": NUMERICAL,
-    "discover": NUMERICAL | {"weak"},
-    "present": {"model", "symbolic", "results"},
+    "shooting": NUMERICAL,
+    "discover": NUMERICAL | {"weak", "shooting"},
+    "present": {"model", "symbolic", "results", "shooting"},
     "api": LIBRARY,
     "integrations": LIBRARY | {"api"},
     "cli": {"api"},

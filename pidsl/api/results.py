@@ -16,7 +16,7 @@ from pidsl.model.errors import PidslError, suggest
 from pidsl.model.polynomial import Atom
 from pidsl.results.collapse import CollapseRecord, Columns, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law
-from pidsl.results.simulation import Input, System, interpolated
+from pidsl.shooting.simulation import Input, Simulator, interpolated
 
 STEADY_SLACK = 0.01
 
@@ -117,7 +117,7 @@ class Discovery(Result, DiscoveryRecord):
         """
         import pandas as pd
 
-        system, given = System([self._law(), *self.coupled]), {**(values or {}), **named}
+        system, given = Simulator([self._law(), *self.coupled]), {**(values or {}), **named}
         clock = self.model.quantities[self.model.axes[0]]
         times = np.asarray(times, dtype=float)
         if times.ndim != 1 or len(times) < 2 or not (np.diff(times) > 0).all():

@@ -20,7 +20,7 @@ from pidsl.present.symbolic import powers_node, unit_node
 from pidsl.present.text import Text
 from pidsl.results.collapse import CollapseRecord, Response, group_values, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law, Trace
-from pidsl.results.simulation import System
+from pidsl.shooting.simulation import Simulator
 
 PANEL_INCHES = 4.6, 3.7
 LOG_RATIO = 100  # positive values that span more than this get a logarithmic axis
@@ -201,7 +201,7 @@ def _shares(law: Law) -> Figure:
 def _simulated(laws: list[Law], trace: Trace) -> Iterator[Figure]:
     model = laws[0].model
     try:
-        simulated = System(laws).replay(trace)
+        simulated = Simulator(laws).replay(trace)
     except (PidslError, np.linalg.LinAlgError):
         return  # the laws do not say how every field evolves
     times, across = _quantity(model, model.axes[0], trace.times)

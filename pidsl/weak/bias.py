@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.numerics.stencils import differences
 from pidsl.weak.grid.layout import Layout
-from pidsl.weak.grid.stencils import differences
 
 NEGLIGIBLE = 1e-4  # noise below this share of a field's deviation biases nothing
 FUNCTION_TERMS = 2  # of the series, for sin and the like; it ends by itself for a polynomial

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import ONE, Atom, Polynomial
+from pidsl.numerics.stencils import differences
 from pidsl.symbolic.relations import Relations
 from pidsl.weak.bias import unbiased
 from pidsl.weak.by_parts import Integrator
-from pidsl.weak.grid.stencils import differences
 from pidsl.weak.grid.windows import Windows
 
 

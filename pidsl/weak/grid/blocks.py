@@ -15,9 +15,9 @@ import numpy as np
 from pidsl.data.values import is_lazy
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.numerics.stencils import differences
 from pidsl.weak.by_parts import Orders
 from pidsl.weak.grid.layout import Layout
-from pidsl.weak.grid.stencils import differences
 from pidsl.weak.grid.windows import Windows
 
 BLOCK_POINTS = 2**17

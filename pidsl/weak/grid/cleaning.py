@@ -9,7 +9,7 @@ import numpy as np
 
 from pidsl.data.records import Run
 from pidsl.data.values import is_lazy
-from pidsl.weak.grid.stencils import polynomial_weights, roughness
+from pidsl.numerics.stencils import polynomial_weights, roughness
 from pidsl.weak.grid.survey import Survey
 
 REACH = 4  # samples on each side that an interpolation may use

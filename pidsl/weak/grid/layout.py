@@ -9,8 +9,8 @@ import numpy as np
 from pidsl.data.records import Run
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
+from pidsl.numerics.stencils import least_reach
 from pidsl.weak.grid.cleaning import clean
-from pidsl.weak.grid.stencils import least_reach
 from pidsl.weak.grid.survey import Spectrum, Survey, survey
 from pidsl.weak.grid.windows import POWER, Windows
 

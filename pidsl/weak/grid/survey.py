@@ -8,7 +8,7 @@ import numpy as np
 
 from pidsl.data.records import Run
 from pidsl.data.values import is_lazy
-from pidsl.weak.grid.stencils import rough_part, roughness
+from pidsl.numerics.stencils import rough_part, roughness
 
 LINES = 64
 LONGEST_LINE = 4096

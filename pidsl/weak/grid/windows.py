@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.polynomial import legendre
 
-from pidsl.weak.grid.stencils import Band, is_even
+from pidsl.numerics.stencils import Band, is_even
 
 POWER = 8  # the test function is (1 - s^2)^POWER on [-1, 1]
 MOST_MOMENTS = 28

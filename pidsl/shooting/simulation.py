@@ -18,7 +18,7 @@ Rate = Callable[[float, np.ndarray], list[float]]
 Input = Callable[[float], float]
 
 
-class System:
+class Simulator:
     """Laws in time alone, solved for their highest derivatives. All values are in SI."""
 
     def __init__(self, laws: Sequence[Law]) -> None:

@@ -1,0 +1,121 @@
+"""Iterate until the path, the unknowns, the noise and the law's error agree."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pidsl.numerics.noise import likeliest_noise
+from pidsl.numerics.nonlinear import Bounds
+from pidsl.shooting.collocation import interpolated
+from pidsl.shooting.equations import Equations
+from pidsl.shooting.regression import Regression, Trajectory
+
+FINEST = 1e-5  # of a signal's size: no sample is trusted further
+QUIETEST = 0.03  # of the typical noise: the least that proportional noise falls to
+DRIFT_PRICE = 0.15  # as a chi-square, for each factor e; so a law has no error unless it must
+MOST_NODES = 3_000  # or as many as there were; steps are split only within this
+
+
+def settle(
+    equations: Equations,
+    trajectory: Trajectory,
+    passes: int = 20,
+    bounds: Bounds | None = None,
+    learn: bool = True,
+    tolerance: float = 0.1,
+) -> Regression | None:
+    """Gauss-Newton, until a step gains less than this chi-square. None if the law blows up.
+
+    With `learn`, the noise and the drift are chosen by their likelihood on the way. A poor start
+    then gets a large drift, which makes the problem nearly linear, and the drift shrinks as the
+    law improves.
+    """
+    with np.errstate(all="ignore"):
+        now, share = Regression.about(equations, trajectory), 1.0
+        if not np.isfinite(now.squares + now.volume):
+            return None
+        for _ in range(passes):
+            gain = 0.0
+            if learn:
+                now, gain = _with_likeliest_errors(now)
+            while not np.isfinite((after := _moved(now, share, bounds)).squares + after.volume):
+                if (share := share / 4) < 1e-2:
+                    return now
+            last, now = now, _refined(after)
+            # The vague variance may have changed, which moves the volume but hardly the squares.
+            change = after.squares - last.squares
+            share = share / 2 if change > 1 + 0.1 * last.squares else min(1, 2 * share)
+            if abs(change) < tolerance and gain < 1 and now is after:
+                break
+        return now
+
+
+def _moved(now: Regression, share: float, bounds: Bounds | None) -> Regression:
+    t, values = now.trajectory, now.trajectory.values + share * now.change
+    values = values if bounds is None else np.clip(values, *bounds)
+    move = now.smoothed(values - t.values) - t.path
+    path = t.path + np.clip(move, -t.sizes, t.sizes)  # the linearisation holds no farther
+    sizes = np.where(t.nodes.seen.any(axis=0), t.sizes, np.maximum(path.std(axis=0), t.sizes / 30))
+    return Regression.about(now.equations, replace(t, path=path, values=values, sizes=sizes))
+
+
+def _refined(now: Regression) -> Regression:
+    """Split the steps over which the rule's own error, (ωh)⁴/100, would show beside the noise."""
+    t, steps = now.trajectory, now.steps
+    typical = np.sqrt(np.mean(steps.rates**2, axis=0)) + np.finfo(float).tiny
+    turns = 2 * np.sqrt((np.abs(steps.curvature) / typical).max(axis=1))
+    parts = np.clip(turns / (10 * t.noise_shares.min()) ** 0.25, 1, 8)
+    room = (MOST_NODES - len(parts)) / max(1, (parts.round() - 1).sum())
+    parts = (1 + (parts.round() - 1) * np.clip(room, 0, 1)).astype(int)
+    if parts.max() < 2:
+        return now
+    nodes, step, along = t.nodes.split(parts)
+    path = interpolated(steps, t.path, step, along)
+    finer = replace(t, nodes=nodes, path=path, variances=t.variances[step])
+    after = Regression.about(now.equations, finer)
+    return after if np.isfinite(after.squares + after.volume) else now
+
+
+def _with_likeliest_errors(now: Regression) -> tuple[Regression, float]:
+    """The drift, by a coordinate search, and then the noise. Also the chi-square that is gained."""
+    t, forced = now.trajectory, now.equations.forced
+    misses = now.misses - np.tensordot(now.change, now.steps.slopes, 1)
+    learnt = now.rows & np.isnan(t.nodes.stated)
+    freedom = max(1, now.rows.sum() - len(t.values))
+    lowest = (FINEST / t.noise_shares.max()) ** 2 if learnt.sum() == now.rows.sum() else None
+    slight = (
+        (t.noise_shares.min() * t.sizes[: len(forced)]) ** 2 / t.nodes.steps.sum() / len(misses)
+    )
+
+    def judged(drift: np.ndarray) -> tuple[float, np.ndarray, float, np.ndarray]:
+        """Noise that is learnt scales together with the drift, to its best level."""
+        drift = np.maximum(drift, slight / 100) * forced
+        trial = now.under(t.variances, drift)
+        left = trial.whitening(misses)
+        squares = float(np.vdot(left, left))
+        level = 1.0 if lowest is None else max(squares / freedom, lowest)
+        price = DRIFT_PRICE * np.log1p(drift / slight).sum()
+        score = squares / level + freedom * np.log(level) + trial.volume + price
+        return float(np.nan_to_num(score, nan=np.inf)), drift, level, left
+
+    first = best = judged(t.drift)
+    for which in (forced, *(np.eye(len(forced))[forced] if forced.sum() > 1 else ())):
+        for factor in (1e-4, 1e2, 0.1) if which is forced else (1e-2, 10):
+            while (trial := judged(best[1] * factor**which))[0] < best[0] - DRIFT_PRICE:
+                best = trial
+    _, drift, level, left = best
+    variances = _likeliest_variances(t, left * np.sqrt(now.rows.sum() / freedom), learnt)
+    changed = np.log(variances[learnt] / t.variances[learnt])
+    return now.under(variances, drift * level), first[0] - best[0] + float(changed @ changed) / 10
+
+
+def _likeliest_variances(t: Trajectory, whitened: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+    """Constant or growing with the signal, for each column. Stated variances stay."""
+    variances = t.variances.copy()
+    for i in np.flatnonzero(learnt.any(axis=0)):
+        rows = learnt[:, i]
+        noise = likeliest_noise(whitened[rows, i] * np.sqrt(t.variances[rows, i]), t.path[rows, i])
+        own = noise.deviations(t.path[:, i]) ** 2
+        own = np.maximum(own, max(QUIETEST**2 * own.mean(), (FINEST * t.sizes[i]) ** 2))
+        variances[:, i] = np.where(np.isnan(t.nodes.stated[:, i]), own, t.nodes.stated[:, i])
+    return variances
