@@ -22,7 +22,7 @@ SECTIONS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(SECTIONS)}")
-    parser.add_argument("--quick", action="store_true", help="few seeds, small sizes, one thread")
+    parser.add_argument("--quick", action="store_true", help="few seeds and small sizes")
     parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):

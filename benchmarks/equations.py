@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.interpolate import make_interp_spline
 
 from benchmarks import peers
-from benchmarks.measure import MEMORY_CAP, ROOT, duration, measure, on_all_cores, size, table
+from benchmarks.measure import MEMORY_CAP, ROOT, duration, measure, size, table
 from benchmarks.scoring import Terms, ask, example, score_law, summary, terms
 from examples.burgers import make_data as burgers
 from examples.hoop import make_data as hoop
@@ -34,7 +34,7 @@ MOMENTUM = (
 GAS_CONSTANT = (air.GAMMA - 1) * air.CV
 WAKE = MOMENTUM.format(gas=GAS_CONSTANT, mu=air.MU)
 BEAD = "-b/(m*R)*phi_t - g/R*sin(phi) + omega**2*sin(phi)*cos(phi)"
-COSTS = "one thread | all threads | memory"
+COSTS = "time | memory"
 FIRST_SEED = 100
 
 
@@ -54,13 +54,12 @@ def one_dimension(quick: bool) -> Iterator[str]:
             "`stls`": (partial(ask, text + ", method = stls"), ours, list),
         }
         done = {tool: measure(job, inputs, judge) for tool, (job, judge, _) in jobs.items()}
-        for tool, (job, _, choose) in jobs.items():
+        for tool, (_, _, choose) in jobs.items():
             run, count = done[tool], len(seeds)
             scores = [choose(run.answers[i : i + count]) for i in range(0, len(inputs), count)]
-            costs = duration(run.seconds), on_all_cores(job, inputs[0], quick), size(run.memory)
             speed = f"{done['PySINDy'].seconds / run.seconds:.1f}×"
             rows.append(
-                [f"{name}, {points} × {frames}", tool, *costs, speed, *map(summary, scores)]
+                [f"{name}, {points} × {frames}", tool, *run.cells, speed, *map(summary, scores)]
             )
     levels = " | ".join(f"{noise:.0%} noise" for noise in NOISES)
     yield table("Equations in one dimension", f"data | tool | {COSTS} | speed | {levels}", rows)
@@ -105,11 +104,10 @@ def wake(quick: bool) -> Iterator[str]:
             try:
                 run = measure(job, [clean, noisy(clean, 0.01, FIRST_SEED)], judge)
             except MemoryError:
-                rows.append([*row, "–", "–", f"over {size(MEMORY_CAP)}", "–", "–", "–"])
+                rows.append([*row, "–", f"over {size(MEMORY_CAP)}", "–", "–", "–"])
                 continue
-            costs = duration(run.seconds), on_all_cores(job, clean, quick), size(run.memory)
             scores = (summary(choose([answer])) for answer in run.answers)
-            rows.append([*row, *costs, f"{run.memory / clean.nbytes:.1f}×", *scores])
+            rows.append([*row, *run.cells, f"{run.memory / clean.nbytes:.1f}×", *scores])
     header = f"data | tool | {COSTS} | of the data | clean | 1% noise"
     yield table("The wake's momentum equation", header, rows)
 
@@ -123,9 +121,8 @@ def runs(quick: bool) -> Iterator[str]:
         question = "discover diff(phi, t, 2) with functions = (sin, cos)" + option
         job, count = partial(ask, example("hoop/hoop", question)), len(seeds)
         run = measure(job, inputs, partial(score_law, truth(BEAD)))
-        costs = duration(run.seconds), on_all_cores(job, inputs[0], quick), size(run.memory)
         scores = (summary(run.answers[i : i + count]) for i in range(0, len(inputs), count))
-        rows.append([tool, *costs, f"{run.seconds / yardstick:.1f}×", *scores])
+        rows.append([tool, *run.cells, f"{run.seconds / yardstick:.1f}×", *scores])
     header = f"tool | {COSTS} | of PySINDy's Burgers fit ({duration(yardstick)})"
     yield table("Twenty runs of the hoop", header + " | clean | 1% noise | 10% noise", rows)
 

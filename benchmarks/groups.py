@@ -14,7 +14,7 @@ import pint
 import pidsl
 from benchmarks import peers, textbook
 from benchmarks.equations import COSTS, FIRST_SEED
-from benchmarks.measure import duration, measure, on_all_cores, size, table
+from benchmarks.measure import measure, table
 from benchmarks.scoring import PLAIN, ask, example, score_groups, summary
 from examples.blasius import make_data as blasius
 from examples.hoop_curves import make_data as hoop_curves
@@ -101,8 +101,7 @@ def collapse(quick: bool) -> Iterator[str]:
             run = measure(
                 job, inputs[: 2 if method == "buckinet" else None], partial(score_groups, groups)
             )
-            costs = duration(run.seconds), on_all_cores(job, inputs[0], quick), size(run.memory)
-            rows.append([label, f"`{method}`", *costs, summary(run.answers, PLAIN)])
+            rows.append([label, f"`{method}`", *run.cells, summary(run.answers, PLAIN)])
     yield table("Finding groups", f"data | method | {COSTS} | right, exponent error", rows)
 
 

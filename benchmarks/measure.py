@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CORES = os.cpu_count() or 1
 MEMORY_CAP = 8 * 10**9  # of address space, so that no job can hurt the machine
 MB = 10**6
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 PRELOADED = ["benchmarks.groups", "pidsl.collapse.job", "pidsl.discover.job", "pysindy"]
 # A program inherits its parent's peak memory, so a small parent must start it.
 LAUNCHER = """import resource, subprocess, sys, time
@@ -44,23 +45,20 @@ class Measured:
 
 
 def measure(
-    job: Callable[[Any], Any],
-    inputs: Sequence[Any],
-    judge: Callable[[Any], Any] = bool,
-    threads: int = 1,
+    job: Callable[[Any], Any], inputs: Sequence[Any], judge: Callable[[Any], Any] = bool
 ) -> Measured:
     """Time `job` on each input. `judge` reduces its result to an answer, off the clock."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     with ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(_measure, job, inputs, judge, threads).result()
+        return pool.submit(_measure, job, inputs, judge).result()
 
 
-def _measure(job: Callable, inputs: Sequence[Any], judge: Callable, threads: int) -> Measured:
+def _measure(job: Callable, inputs: Sequence[Any], judge: Callable) -> Measured:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     warnings.simplefilter("ignore")
-    os.environ.update(thread_limits(threads))  # for the libraries that are not yet loaded
-    threadpool_limits(threads)
+    os.environ.update(ONE_THREAD)  # for the libraries that are not yet loaded
+    threadpool_limits(1)
     job(inputs[0])  # the remaining imports happen here
     gc.freeze()
     times, peaks, answers = [], [], []
@@ -78,15 +76,11 @@ def _measure(job: Callable, inputs: Sequence[Any], judge: Callable, threads: int
     return Measured(median(times), max(peaks), answers)
 
 
-def on_all_cores(job: Callable[[Any], Any], data: Any, skip: bool) -> str:
-    return "–" if skip else duration(measure(job, [data], threads=CORES).seconds)
-
-
 def command(*arguments: Any, repeats: int = 1) -> Measured:
     """`python ARGUMENTS` from a cold start. Each answer is an exit status and the output."""
     line = [sys.executable, "-S", "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     # An installed package has its bytecode, so let the checkout keep its own.
-    env = os.environ | thread_limits(1) | {"PYTHONDONTWRITEBYTECODE": ""}
+    env = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
     times, peaks, answers = [], [], []
     for _ in range(repeats):
         said = subprocess.check_output(line, cwd=ROOT, env=env, encoding="utf-8")
@@ -95,10 +89,6 @@ def command(*arguments: Any, repeats: int = 1) -> Measured:
         peaks.append(float(peak))
         answers.append((int(status), output))
     return Measured(median(times), max(peaks), answers)
-
-
-def thread_limits(threads: int) -> dict[str, str]:
-    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
 
 
 def peak_memory() -> int:
