@@ -28,3 +28,17 @@ def least_squares(columns: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, 
         factor = triangle(whole)[..., :count, :]
         coefficients = np.linalg.solve(factor[..., :-1], factor[..., -1:])[..., 0] / lengths
         return coefficients, target - (columns @ coefficients[..., None])[..., 0]
+
+
+def solve_normal(gram: np.ndarray, pull: np.ndarray, damping: float = 1e-14) -> np.ndarray:
+    """Solve the normal equations with Marquardt's scaling, which is quick, if rough.
+
+    Columns that repeat one another do no harm. An entry that is not finite gives NaN.
+    """
+    lengths = np.sqrt(gram.diagonal()) + 1e-150
+    scaled = gram / lengths / lengths[:, None]
+    scaled.flat[:: len(gram) + 1] = 1 + damping
+    try:
+        return np.asarray(np.linalg.solve(scaled, pull / lengths) / lengths)
+    except np.linalg.LinAlgError:
+        return np.full(len(pull), np.nan)

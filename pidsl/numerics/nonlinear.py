@@ -7,8 +7,11 @@ call of numpy serves every start. Unknowns that enter linearly are best eliminat
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
+
+from pidsl.numerics.linear import solve_normal
 
 Residuals = Callable[[np.ndarray], np.ndarray]
 Slopes = Callable[[np.ndarray], np.ndarray]  # of the residuals, as (sets, unknowns, rows)
@@ -125,3 +128,42 @@ def search(
         minima = descend(residuals, minima.values[:field], ROUND, floors, bounds, 1e-6, slopes)
         field //= 2
     return descend(residuals, minima.values[:POLISHED], 500, floors, bounds, 1e-13, slopes)
+
+
+class Point(Protocol):
+    """One start of a problem that knows its own derivatives, and how to take a step."""
+
+    squares: float
+
+    def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
+        """Gauss-Newton's curvature, and the downhill slope."""
+
+    def moved(self, step: np.ndarray) -> Self: ...
+
+
+P = TypeVar("P", bound=Point)
+
+
+def walk_down(point: P, steps: int, tolerance: float, least: float = 0.0) -> P:
+    """Levenberg-Marquardt from one point, until a step gains less than the tolerance.
+
+    For unknowns that are no plain vector, as a subspace is not, or residuals that are too dear to
+    difference. Steps that halve the sum of squares are free: the fit is racing to an exact answer.
+    """
+    damping = 1e-4
+    while steps > 0 and least < point.squares < np.inf:
+        curvature, slope = point.quadratic()
+        for _ in range(5):
+            step = solve_normal(curvature, slope, damping)
+            if not np.isfinite(step).all() or not step.any():
+                return point
+            if (trial := point.moved(step)).squares < point.squares * (1 + tolerance / 100):
+                break
+            damping = max(30 * damping, 1e-6)
+        else:
+            break
+        gain, point = 1 - trial.squares / point.squares, trial
+        if gain < tolerance:
+            break
+        steps, damping = steps - (gain < 0.5), max(damping / 20, 1e-14)
+    return point
