@@ -34,10 +34,14 @@ def flat_chart(axes: tuple[str, ...], spatial: bool = False) -> Chart:
 
 
 def has_three_components(lines: Sequence[Line]) -> bool:
-    values = (d.children[-1] for _, tree in lines for d in tree.find_data("declarator"))
-    return any(
-        value and value.data == "components" and len(value.children) == 3 for value in values
-    )
+    """Whether some vector has three, and no field has fewer."""
+    widths = {
+        (tree.children[0] == Role.FIELD, len(value.children))
+        for _, tree in lines
+        for declarator in tree.find_data("declarator")
+        if (value := declarator.children[-1]) and value.data == "components"
+    }
+    return any(n == 3 for _, n in widths) and not any(field and n < 3 for field, n in widths)
 
 
 def read_chart(
