@@ -2,30 +2,25 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from pidsl.data.criteria import holds, operands
 from pidsl.data.files import unreadable
 from pidsl.data.labels import doubt, heading, matches, tidy, unit_beside, unit_within
-from pidsl.data.store import ROW, Dims, Store, Variable, as_text, listing
+from pidsl.data.patterns import Origin
+from pidsl.data.store import ROW, Array, Dims, Store, Variable, as_text, listing, run_key
 from pidsl.data.values import fetch, in_si, is_lazy, numbers
+from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.sources import Source, Steps
-from pidsl.model.units import Unit
-
-
-@dataclass(frozen=True, slots=True)
-class Array:
-    """The SI values of one scalar name, without axes of length one."""
-
-    values: Any
-    dims: Dims
-    variable: str = ""
-    unit: Unit | None = None  # the store's own
+from pidsl.model.sources import Criterion, Source, Steps
+from pidsl.model.units import Unit, file_unit, si_unit
 
 
 @dataclass
@@ -36,7 +31,9 @@ class Binder:
     source: Source
     store: Store
     strict: bool
+    origin: Origin = Origin()
     notes: list[str] = field(default_factory=list)
+    dropped: list[tuple[np.ndarray, str]] = field(default_factory=list)  # rows of a table, and why
 
     def __post_init__(self) -> None:
         self.bindings = dict(self.source.bindings)
@@ -51,6 +48,8 @@ class Binder:
         bound = self.bindings.get(name)
         word = bound if isinstance(bound, str) else name
         found = matches(self.labels, self.table, word, self.taken)
+        if name == self.source.along:  # a frame's T is not its time t
+            found = [label for label in found if heading(label, self.table)[0] == tidy(word)]
         if not found and word != name:
             if self.strict:
                 raise self.lacks(f'"{word}"', "")
@@ -66,8 +65,52 @@ class Binder:
         return PidslError(cause, self.source.span if self.strict else None, hint)
 
     def steps(self, name: str) -> Steps | None:
+        """The start and the step of an axis within this store."""
+        return self._steps(name) if name != self.source.along else None
+
+    def _steps(self, name: str) -> Steps | None:
         bound = self.bindings.get(name)
         return bound if isinstance(bound, Steps) and (self.strict or not self.label(name)) else None
+
+    def stepped(self, axis: str, size: int) -> np.ndarray:
+        steps = self.steps(axis)
+        assert steps
+        return self.model.owners[axis].unit.to_si(steps.start + steps.step * np.arange(size))
+
+    @cached_property
+    def criteria(self) -> list[Criterion]:
+        """Data that replaces the model's own is held to those whose names it has."""
+        dims = {dim for variable in self.store.variables.values() for dim in variable.dims or ()}
+        has = lambda name: (
+            self.label(name) or name in (*dims, self.source.along) or self.steps(name)
+        )
+        tests = self.source.where
+        return [t for t in tests if self.strict or all(map(has, operands(self.model, t)))]
+
+    def tested(self, name: str) -> Array | None:
+        """A name in `where`: in SI if the model declares it, and else as the file has it."""
+        if name in self.model.owners:
+            return self.bind([name]).get(name)
+        if not (label := self.label(name)):
+            return None
+        variable, values = self.store.variables[label], self.fetch(label)[0]
+        if values.dtype.kind in "fiub":
+            values = in_si(values, si_unit(DIMENSIONLESS), variable.attrs)
+        elif values.dtype.kind in "OSUT":
+            with suppress(PidslError):  # text stays text
+                values = self._numbers(label, values, False)[0]
+        return Array(values, variable.dims or (None,) * values.ndim, label).squeezed()
+
+    @cached_property
+    def _unwanted(self) -> Any:
+        """The rows that `where` rejects by the file's own columns. They may hold anything."""
+        unwanted = False
+        for test in self.criteria:
+            names = operands(self.model, test)
+            found = {n: a for n in names if n not in self.model.owners and (a := self.tested(n))}
+            if names and len(found) == len(names):
+                unwanted = unwanted | ~holds(self.model, test, found)
+        return unwanted
 
     def bind(self, names: Iterable[str]) -> dict[str, Array]:
         """The arrays of those names that the store has."""
@@ -76,12 +119,29 @@ class Binder:
 
     def _scalar(self, name: str) -> Array | None:
         quantity = self.model.owners[name]
+        if name == self.source.along and (frame := self._frame(name)) is not None:
+            return Array(np.array(quantity.unit.to_si(frame)), (), "the name of the file")
         if quantity.rank and not all(self.label(part) for part in quantity.components):
             whole = self.label(quantity.name)
             if whole and not self.table:
                 return self._component(name, quantity, whole)
         label = self.label(name)
         return self._read(name, quantity, label) if label else None
+
+    def _frame(self, axis: str) -> float | None:
+        """The value of the axis that `along` names, unless the file itself holds it."""
+        if steps := self._steps(axis):
+            self.notes += [self.origin.note] if self.origin.note else []
+            return steps.start + steps.step * self.origin.index
+        if self.label(axis):
+            return None
+        if self.origin.number is None:
+            hint = f"give a start and a step: with {axis} = 0 step 0.1"
+            cause = (
+                f"{self.store.label} has no {axis}, and no wildcard matches a number in its name"
+            )
+            raise PidslError(cause, self.source.span, hint)
+        return self.origin.number
 
     def _component(self, name: str, quantity: Quantity, label: str) -> Array:
         if label not in self.wholes:
@@ -122,32 +182,41 @@ class Binder:
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise unreadable(f"{label} in {self.store.label}", error) from error
 
+    def _place(self, label: str, row: int) -> str:
+        in_table = self.store.variables[label].dims == ROW and row >= 0
+        return f"{self.store.place(row) if in_table else self.store.label}: {label}"
+
+    def _numbers(self, label: str, values: Any, clock: bool) -> tuple[Any, str | None]:
+        if values.dtype.kind in "OSUT" and (marks := {*map(run_key, self.source.missing)}):
+            gaps = np.reshape([run_key(cell) in marks for cell in values.flat], values.shape)
+            values = np.where(gaps, np.nan, values.astype(object))
+        place = lambda row: self._place(label, row)
+        return numbers(values, place, clock, self.store.lines is not None)
+
     def _read(self, name: str, quantity: Quantity, label: str) -> Array:
-        variable = self.store.variables[label]
+        variable, clock = self.store.variables[label], quantity.role == Role.TIME
         values, carried = self.fetch(label)
         if is_lazy(values) and quantity.role != Role.FIELD:
             values = np.asarray(values)
-
-        def place(row: int) -> str:
-            in_table = variable.dims == ROW and row >= 0
-            return f"{self.store.place(row) if in_table else self.store.label}: {label}"
-
-        values, own = numbers(
-            values, place, quantity.role == Role.TIME, self.store.lines is not None
-        )
+        if values.dtype == object and variable.dims == ROW and not clock:
+            values = np.where(self._unwanted, np.nan, values)
+        values, own = self._numbers(label, values, clock)
         try:
-            unit = self._unit(name, quantity.unit, label, own or carried or variable.unit)
+            unit = self._unit(name, quantity, label, own or carried or variable.unit)
         except PidslError as error:
             [problem] = error.problems
-            raise PidslError(f"{place(-1)}: {problem.cause}", hint=problem.hint) from None
-        values = in_si(values, unit or quantity.unit, variable.attrs)
+            hint = problem.hint or f"if the file is wrong, overrule it: with {name} = [unit]"
+            raise PidslError(f"{self._place(label, -1)}: {problem.cause}", hint=hint) from None
+        missing = [] if name in self.model.axes else self.source.missing
+        marks = [mark for mark in missing if not isinstance(mark, str)]
+        values = in_si(values, unit or quantity.unit, variable.attrs, marks)
         dims = self._dims(variable, values.shape, quantity, label)
-        if 1 in values.shape:
-            dims = tuple(dim for dim, size in zip(dims, values.shape) if size != 1)
-            values = values.squeeze()
-        return Array(values, dims, label, unit)
+        return Array(values, dims, label, unit).squeezed()
 
-    def _unit(self, name: str, declared: Unit, label: str, given: str | None) -> Unit | None:
+    def _unit(self, name: str, quantity: Quantity, label: str, given: str | None) -> Unit | None:
+        told, declared = dict(self.source.units), quantity.unit
+        if overruling := told.get(name) or told.get(quantity.name):
+            return file_unit(overruling, declared)
         text = heading(label, self.table)[1]
         if given:
             return unit_beside(label, text, given, declared)
@@ -165,10 +234,12 @@ class Binder:
     ) -> Dims:
         """The store's names for the axes of an array or, failing them, those of `axes`."""
         dims = variable.dims or (None,) * len(shape)
+        vectors = {name for name, q in self.model.quantities.items() if q.role == Role.FIELD}
         told: Collection[str] = [
             axis
             for axis in self.source.axes
-            for _ in range(1 if axis in (*self.model.axes, *self.source.by) else quantity.rank)
+            if axis != self.source.along or len(shape) > len(self.model.axes) - 1 + quantity.rank
+            for _ in range(quantity.rank if axis in vectors else 1)
         ]
         known = {*self.labels, *self.model.axes, *ROW}
         long = [i for i, size in enumerate(shape) if size != 1]

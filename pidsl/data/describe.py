@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from pidsl.data import files
-from pidsl.data.binding import Array
 from pidsl.data.labels import heading, tidy
-from pidsl.data.parts import open_sources
+from pidsl.data.opening import open_sources
 from pidsl.data.records import Entry, Reading
-from pidsl.data.store import ROW
+from pidsl.data.store import ROW, Array
 from pidsl.data.values import is_lazy
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role

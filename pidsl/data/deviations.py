@@ -22,7 +22,7 @@ def load_measured_table(model: Model, names: Iterable[str], data: Any = None, **
     return replace(table, columns=columns, deviations=_deviations(model, names, table.columns))
 
 
-def load_measured_runs(model: Model, names: Iterable[str], data: Any = None) -> Runs:
+def load_measured_runs(model: Model, names: Iterable[str], data: Any = None, **how: Any) -> Runs:
     """`load_runs`, with the `deviations` of fields filled in."""
     names = list(names)
     fields = [name for name in names if model.owners[name].role == Role.FIELD]
@@ -32,7 +32,7 @@ def load_measured_runs(model: Model, names: Iterable[str], data: Any = None) -> 
         kept = {name: values for name, values in run.fields.items() if name in names}
         return replace(run, fields=kept, deviations=_deviations(model, fields, run.fields))
 
-    runs = load_runs(wider, [*names, *extra], data)
+    runs = load_runs(wider, [*names, *extra], data, **how)
     return replace(runs, runs=tuple(map(measured, runs.runs)))
 
 

@@ -1,14 +1,21 @@
-"""The values of a model's names, as a table or as runs on grids."""
+"""The values of a model's names, as a table or as runs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
 
-from pidsl.data.grids import ROUND_OFF, on_grid, row_coordinates
-from pidsl.data.parts import Part, gather, split
-from pidsl.data.records import Run, Runs, Table
+from pidsl.data.alignment import as_rows
+from pidsl.data.frames import stacked
+from pidsl.data.grids import ROUND_OFF, on_grid
+from pidsl.data.joining import joined
+from pidsl.data.parts import TESTED, Part, gather
+from pidsl.data.points import FRAMES, Values, over_nodes, placed, row_coordinates
+from pidsl.data.records import Cloud, Run, Runs, Table
+from pidsl.data.selection import selected, with_tested
+from pidsl.data.splitting import require_key, row_keys, split
 from pidsl.data.store import listing
 from pidsl.data.values import is_lazy
 from pidsl.model.errors import PidslError
@@ -16,59 +23,78 @@ from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.wording import counted
 
-Values = dict[str, Any]
-
 
 def load_table(
     model: Model, names: Iterable[str], data: Any = None, *, keep_gaps: bool = False
 ) -> Table:
-    """Rows with a gap are dropped and counted, unless `keep_gaps` is set. Grids are flattened."""
+    """Rows with a gap are dropped and counted. Grids are flattened.
+
+    With `keep_gaps`, as for a prediction, every row stays in its place: `where` does not apply.
+    """
     names = list(dict.fromkeys(names))
-    groups = gather(model, names, data, grid=False)
-    keep_whole = lambda part: len(groups) == 1 and not _needs_grid(part, names)
-    blocks = _join([_runs(parts, keep_whole) for parts in groups], lambda p: _columns(p, names))
-    blocks = [(label, _broadcast(label, values)) for label, values in blocks]
+    groups = gather(model, names, data, grid=False, every_row=keep_gaps)
+    whole = lambda part: len(groups) == 1 and _is_whole(part, names, keep_gaps)
+    runs = [_runs(parts, whole) for parts in groups]
+    blocks = joined(runs, lambda part: _columns(part, names, len(groups) > 1))
+    blocks = [(part, _broadcast(part.label, values)) for part, values in blocks]
     columns = {name: _stack([values[name] for _, values in blocks]) for name in names}
-    notes = _notes(groups)
+    keys, run = _runs_of_rows([(part, len(values[names[0]])) for part, values in blocks], whole)
+    notes, size = _notes(groups), len(run)
     label = listing(dict.fromkeys(part.label for parts in groups for part in parts), 3)
-    size = len(columns[names[0]])
     if not size:
         raise PidslError(f"{label} has no rows")
     gaps = {name: gap for name in names if (gap := np.isnan(columns[name])).any()}
     if keep_gaps or not gaps:
-        return Table(columns, notes)
+        return Table(columns, notes, keys=keys, run=run)
     keep = ~np.any(list(gaps.values()), axis=0)
     where = listing(f"{gap.sum()} in {name}" for name, gap in sorted(gaps.items()))
     if not keep.any():
         raise PidslError(f"{label}: every row has a gap ({where})")
     note = f"Dropped {size - keep.sum()} of {size} rows, which have gaps: {where}."
-    return Table({name: column[keep] for name, column in columns.items()}, (*notes, note))
+    left, run = np.unique(run[keep], return_inverse=True)
+    columns = {name: column[keep] for name, column in columns.items()}
+    return Table(columns, (*notes, note), keys=tuple(keys[i] for i in left), run=run)
 
 
-def load_runs(model: Model, names: Iterable[str], data: Any = None) -> Runs:
-    """The fields and params among `names`, with the coordinates of all the model's axes."""
+def load_runs(
+    model: Model,
+    names: Iterable[str],
+    data: Any = None,
+    *,
+    scattered: bool = False,
+    keep_repeats: bool = False,
+) -> Runs:
+    """The fields and params among `names`, with the coordinates of all the model's axes.
+
+    Points that form no grid are refused unless the caller takes `scattered` ones. Rows with the
+    same time are averaged, unless `keep_repeats` is set and the model has no space.
+    """
     names = sorted(set(names))
-    fields, params = (_having(model, names, role) for role in (Role.FIELD, Role.PARAM))
     groups = gather(model, names, data, grid=True)
-    runs = [
-        Run(
-            label,
-            tuple(values[axis] for axis in model.axes),
-            {name: values[name] for name in fields},
-            {name: values[name] for name in params},
-        )
-        for label, values in _join([_runs(parts, lambda _: False) for parts in groups], _gridded)
-    ]
+    parts = [_runs(parts, lambda _: False) for parts in groups]
+    read = joined(parts, lambda part: _run_values(part, keep_repeats))
+    read = [(part, values) for part, values in read if values[model.axes[0]].size]
+    if not read:
+        raise PidslError(f"{parts[0][0].label} has no row with {listing(model.axes)}")
+    keys = _unique_keys([(part, part.key) for part, _ in read])
+    runs = [_record(part, key, values, names) for key, (part, values) in zip(keys, read)]
+    if not scattered and (cloud := next((r for r in runs if isinstance(r, Cloud)), None)):
+        cause = f"{cloud.label}: the points are scattered, or their grid is curved"
+        raise PidslError(cause, hint="this question needs points on a grid")
     runs.sort(key=lambda run: (*run.params.values(), cmp_to_key(_compare)(run)))
-    return Runs(tuple(runs), (*_notes(groups), *_gap_notes(runs, fields)))
+    return Runs(tuple(runs), (*_notes(groups), *_gap_notes(runs)))
 
 
-def _having(model: Model, names: Iterable[str], role: Role) -> list[str]:
-    return [name for name in names if model.owners[name].role == role]
-
-
-def _runs(parts: list[Part], keep_whole: Callable[[Part], bool]) -> list[Part]:
-    return [run for p in parts for run in ([p] if keep_whole(p) else split(p, len(parts) == 1))]
+def _runs(parts: list[Part], whole: Callable[[Part], bool]) -> list[Part]:
+    """The stores of one group, cut into runs, narrowed by `where` and stacked by `along`."""
+    runs = []
+    for part in parts:
+        tested = with_tested(part)
+        for run in map(selected, [tested] if whole(part) else split(tested, len(parts) == 1)):
+            if not run.excluded:
+                require_key(run)
+            runs.append(run.without(TESTED))
+    return stacked(runs)
 
 
 def _notes(groups: list[list[Part]]) -> tuple[str, ...]:
@@ -76,41 +102,65 @@ def _notes(groups: list[list[Part]]) -> tuple[str, ...]:
     return tuple(sorted({note for b in binders for note in (*b.store.notes, *b.notes)}))
 
 
+def _unique_keys(runs: Sequence[tuple[Part, str]]) -> list[str]:
+    """Where two files use the same key, the file's own tells them apart."""
+    keys = [key for _, key in runs]
+    for prefix in (lambda part: part.binder.origin.key, lambda part: part.label):
+        if max(Counter(keys).values()) > 1:
+            keys = [f"{prefix(part)}, {key}".strip(", ") for part, key in runs]
+    return keys
+
+
+def _is_whole(part: Part, names: Sequence[str], keep_gaps: bool) -> bool:
+    """Whether the rows stay in the order of the source, and are not cut into runs."""
+    source = part.binder.source
+    uncut = part.flat or keep_gaps or not source.by
+    return uncut and not source.along and not _needs_grid(part, names)
+
+
 def _needs_grid(part: Part, names: Sequence[str]) -> bool:
-    fields = _having(part.binder.model, part.arrays, Role.FIELD)
-    return any(len(part.arrays[n].dims) > 1 for n in fields) or any(map(part.binder.steps, names))
+    fields = part.having(Role.FIELD)
+    stepped = [name for name in names if part.binder.steps(name) and name not in part.arrays]
+    return any(len(part.arrays[name].dims) > 1 for name in fields) or bool(stepped)
 
 
-def _columns(part: Part, names: Sequence[str]) -> Values:
+def _runs_of_rows(
+    blocks: list[tuple[Part, int]], whole: Callable[[Part], bool]
+) -> tuple[tuple[str, ...], np.ndarray]:
+    runs: list[tuple[Part, str]] = []
+    indices = []
+    for part, size in blocks:
+        uncut = whole(part) and part.flat and not part.by and part.size == size
+        keys, index = row_keys(part) if uncut else ([part.key], np.zeros(size, int))
+        indices.append(index + len(runs))
+        runs += [(part, key) for key in keys]
+    unique, places = np.unique(_unique_keys(runs) if runs else [], return_inverse=True)
+    return tuple(unique.tolist()), places[np.concatenate(indices)]
+
+
+def _columns(part: Part, names: Sequence[str], side_by_side: bool) -> Values:
     """Vectors with one entry for each row, and scalars."""
     model = part.binder.model
     arrays = {name: part.arrays[name] for name in names if name in part.arrays}
     values = {name: array.values for name, array in arrays.items()}
+    # In a table, a param may vary from point to point.
+    varying = [name for name, array in arrays.items() if name not in model.axes and array.dims]
+    if side_by_side and part.flat and not model.space and model.time in part.arrays:
+        return values | placed(part, varying, keep_repeats=True)
     if _needs_grid(part, names) and part.flat:
-        size = max((value.size for value in values.values()), default=1)
-        return values | dict(zip(model.axes, row_coordinates(part, size)))
-    if _needs_grid(part, names):
-        # In a table, a param may vary from point to point.
-        spread = [n for n, a in arrays.items() if n not in model.axes and a.dims]
-        coordinates, fields = on_grid(part, spread)
+        return values | dict(zip(model.axes, row_coordinates(part)))
+    if _needs_grid(part, names) and (nodes := over_nodes(part)):
+        values = {name: array.values for name, array in as_rows(nodes.arrays).items()}
+    elif _needs_grid(part, names):
+        coordinates, fields = on_grid(part, varying)
         mesh = dict(zip(model.axes, np.meshgrid(*coordinates, indexing="ij", copy=False)))
         values |= fields | {axis: mesh[axis] for axis in model.axes if axis in names}
     elif not part.flat and all(all(array.dims) for array in arrays.values()):
-        values = _by_dims(arrays)
+        values = {name: array.values for name, array in as_rows(arrays).items()}
     elif len({value.shape for value in values.values()} - {()}) > 1:
         shapes = listing(f"{a.variable} has {a.values.shape}" for a in arrays.values() if a.dims)
         raise PidslError(f"{part.label}: the shapes differ: {shapes}")
     return {name: np.ravel(value) if value.ndim else value for name, value in values.items()}
-
-
-def _by_dims(arrays: dict[str, Any]) -> Values:
-    ranked = sorted(arrays, key=lambda name: (-len(arrays[name].dims), name))
-    dims = list(dict.fromkeys(dim for name in ranked for dim in arrays[name].dims))
-    aligned = []
-    for array in arrays.values():
-        values = np.asarray(array.values).transpose(np.argsort([dims.index(d) for d in array.dims]))
-        aligned.append(values[tuple(slice(None) if d in array.dims else None for d in dims)])
-    return dict(zip(arrays, np.broadcast_arrays(*aligned)))
 
 
 def _broadcast(label: str, values: Values) -> Values:
@@ -126,14 +176,11 @@ def _stack(columns: list[Any]) -> np.ndarray:
     return np.asarray(columns[0] if len(columns) == 1 else np.concatenate(columns), float)
 
 
-def _gridded(part: Part) -> Values:
-    model = part.binder.model
-    values: Values = {}
-    fields = _having(model, part.arrays, Role.FIELD)
-    if fields or all(axis in part.arrays for axis in model.axes):
-        coordinates, values = on_grid(part, fields)
-        values.update(zip(model.axes, coordinates))
-    return values | {n: _constant(part, n) for n in _having(model, part.arrays, Role.PARAM)}
+def _run_values(part: Part, keep_repeats: bool) -> Values:
+    fields = part.having(Role.FIELD)
+    located = fields or all(axis in part.arrays for axis in part.binder.model.axes)
+    values = placed(part, fields, keep_repeats) if located else {}
+    return values | {name: _constant(part, name) for name in part.having(Role.PARAM)}
 
 
 def _constant(part: Part, name: str) -> float:
@@ -153,45 +200,36 @@ def _constant(part: Part, name: str) -> float:
     return (low + high) / 2
 
 
-def _join(groups: list[list[Part]], read: Callable[[Part], Values]) -> list[tuple[str, Values]]:
-    """Complete each run with what other data lines say of it, or of all runs."""
-    shaped = lambda part: any(a.values.size > 1 for a in part.arrays.values())
-    fielded = lambda part: bool(_having(part.binder.model, part.arrays, Role.FIELD))
-    rank = lambda ps: (fielded(ps[0]), any(map(shaped, ps)), len(ps))
-    main, *others = sorted(groups, key=rank, reverse=True)
-    joined = [(part.label, read(part)) for part in main]
-    for parts in others:
-        read_parts = [(part, read(part)) for part in parts]
-        by_key = {key: item for item in read_parts for key in item[0].keys}
-        for part, (label, values) in zip(main, joined):
-            shared = len(parts) == 1 and (len(main) == 1 or not parts[0].binder.source.by)
-            found = read_parts if shared else [by_key[k] for k in sorted(part.keys & by_key.keys())]
-            if not found:
-                store = parts[0].binder.store.label
-                cause = f"{label} is not among the runs that give {listing(parts[0].arrays)}"
-                raise PidslError(
-                    cause, hint=f"give both data lines a `by`, and {store} a row for it"
-                )
-            _merge(label, values, *found[0])
-    return joined
+def _record(part: Part, key: str, values: Values, names: list[str]) -> Run | Cloud:
+    model = part.binder.model
+    fields, params = (
+        {name: values[name] for name in names if model.owners[name].role == role}
+        for role in (Role.FIELD, Role.PARAM)
+    )
+    if FRAMES not in values:
+        return Run(part.label, tuple(values[a] for a in model.axes), fields, params, key=key)
+    times = values[model.time] if model.time else np.zeros(1)
+    points = np.stack([values[axis] for axis in model.space], axis=1, dtype=float)
+    if not values[FRAMES].size:
+        return Cloud(part.label, times, (points,) * len(times), fields, params, key=key)
+    by_frame = lambda rows: tuple(np.split(rows, np.cumsum(values[FRAMES])[:-1]))
+    fields = {name: by_frame(field) for name, field in fields.items()}
+    return Cloud(part.label, times, by_frame(points), fields, params, key=key)
 
 
-def _merge(label: str, values: Values, other: Part, more: Values) -> None:
-    for name in sorted(values.keys() & more.keys()):
-        a, b = np.asarray(values[name]), np.asarray(more[name])
-        scale = ROUND_OFF * (np.ptp(np.nan_to_num(a)) or np.abs(a).max())
-        if a.shape != b.shape or not np.allclose(a, b, rtol=0, atol=scale, equal_nan=True):
-            lacking = listing(sorted(values.keys() ^ more.keys()))
-            hint = (
-                f"files are joined side by side unless all have the same names; one lacks {lacking}"
-            )
-            raise PidslError(f"{label} and {other.label} disagree on {name}", hint=hint)
-    values.update(more | values)
+def _arrays(values: Any) -> Sequence[Any]:
+    """A field of moving points is one array for each frame."""
+    return values if isinstance(values, tuple) else [values]
 
 
-def _compare(first: Run, second: Run) -> int:
+def _contents(run: Run | Cloud) -> Iterator[Any]:
+    yield from run.coordinates if isinstance(run, Run) else (run.times, run.points[0])
+    yield from (array for field in run.fields.values() for array in _arrays(field))
+
+
+def _compare(first: Run | Cloud, second: Run | Cloud) -> int:
     """Order by the first value that differs. Lazy fields are not read for this."""
-    for a, b in zip(*((*run.coordinates, *run.fields.values()) for run in (first, second))):
+    for a, b in zip(_contents(first), _contents(second)):
         if a.shape != b.shape:
             return -1 if a.shape < b.shape else 1
         if not is_lazy(a) and not is_lazy(b):
@@ -202,12 +240,13 @@ def _compare(first: Run, second: Run) -> int:
     return (first.label > second.label) - (first.label < second.label)
 
 
-def _gap_notes(runs: list[Run], names: list[str]) -> Iterable[str]:
-    for name in names:
-        arrays = [run.fields[name] for run in runs if not is_lazy(run.fields[name])]
+def _gap_notes(runs: Sequence[Run | Cloud]) -> Iterable[str]:
+    for name in runs[0].fields:
+        every = [array for run in runs for array in _arrays(run.fields[name])]
+        arrays = [array for array in every if not is_lazy(array)]
         gaps = sum(int(np.isnan(array).sum()) for array in arrays if np.isnan(array.min()))
         size = sum(array.size for array in arrays)
-        if gaps and gaps == size and len(arrays) == len(runs):
+        if gaps and gaps == size and len(arrays) == len(every):
             raise PidslError(f"{runs[0].label} has no value of {name}")
         if gaps:
             yield f"{name} has {counted(gaps, 'gap')} among {size} points."

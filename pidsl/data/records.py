@@ -14,6 +14,8 @@ class Table:
     columns: Mapping[str, np.ndarray]
     notes: tuple[str, ...] = ()
     deviations: Mapping[str, np.ndarray] = field(default_factory=dict)  # from `error` traits
+    keys: tuple[str, ...] = ()  # of the runs, sorted, as in `Run.key`
+    run: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # of each row, among `keys`
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,37 @@ class Run:
     fields: Mapping[str, Any]
     params: Mapping[str, float]
     deviations: Mapping[str, Any] = field(default_factory=dict)  # of fields, from `error` traits
+    key: str = ""  # the values of its `by` columns, or else what tells its file from the others
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """One experiment at points that form no grid.
+
+    `points[k]` holds those of frame k, a row for each and a column for each axis of space, and
+    `fields[name][k]` the values there, with NaN in the gaps. Fixed nodes are one array, which
+    every frame shares, and a field is then a numpy or dask array of the shape (frames, nodes).
+    Points that move give tuples of arrays. A model with no time has one frame, at 0.
+    """
+
+    label: str
+    times: np.ndarray  # strictly ascending
+    points: tuple[np.ndarray, ...]
+    fields: Mapping[str, Any]
+    params: Mapping[str, float]
+    deviations: Mapping[str, Any] = field(default_factory=dict)
+    key: str = ""
+
+    @property
+    def fixed(self) -> bool:
+        return self.points[0] is self.points[-1]
 
 
 @dataclass(frozen=True)
 class Runs:
     """Runs in an order that does not depend on the order in which they were given."""
 
-    runs: tuple[Run, ...]
+    runs: tuple[Any, ...]  # each a Run, or a Cloud if the caller takes those
     notes: tuple[str, ...] = ()
 
 

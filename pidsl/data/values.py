@@ -1,7 +1,7 @@
 """From what a variable holds to floats in SI, with NaN in the gaps."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -104,12 +104,15 @@ def _seconds(cells: np.ndarray) -> np.ndarray | None:
     return seconds
 
 
-def in_si(values: Any, unit: Unit, attrs: Mapping[str, Any]) -> Any:
+def in_si(values: Any, unit: Unit, attrs: Mapping[str, Any], marks: Sequence[float] = ()) -> Any:
     """Unpack, convert and mark gaps. Floats that need none of this are not copied."""
     scale, shift = _attribute(attrs, "scale_factor", 1.0), _attribute(attrs, "add_offset", 0.0)
     factor, offset = scale * unit.factor, unit.to_si(shift)
-    fills = [np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs]
+    fills: list[Any] = [
+        np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs
+    ]
     fills = [fill for group in fills if group.dtype.kind in "fiu" for fill in group if fill == fill]
+    fills = [*fills, *marks]
     # Single precision cannot hold a large offset, nor the range of all SI values.
     single = values.dtype.str[1:] == "f4" and not offset and 1e-12 < abs(factor) < 1e12
     dtype = np.float32 if single else np.float64

@@ -1,0 +1,87 @@
+"""Open what a model's data lines name, or what a caller passes in their place."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pidsl.data import files
+from pidsl.data.binding import Binder
+from pidsl.data.objects import from_object
+from pidsl.data.patterns import Origin, origins
+from pidsl.data.store import Store
+from pidsl.model.errors import PidslError, located
+from pidsl.model.model import Model
+from pidsl.model.progress import tracked
+from pidsl.model.sources import Source
+
+
+def open_sources(model: Model, data: Any, every_row: bool = False) -> list[list[Binder]]:
+    """The stores of each data line, or those that the caller passed."""
+    if data is not None:
+        source = _as_one(model)
+        return [
+            _passed(model, replace(source, where=(), along=None) if every_row else source, data)
+        ]
+    if not model.sources:
+        hint = 'add a line such as data "table.csv", or pass the data from Python'
+        raise PidslError(f"{model.file} names no data", hint=hint)
+    lines = []
+    for source in model.sources:
+        with located(source.span):
+            paths = files.find(source.path, model.folder)
+        places = origins(source.path, list(paths), bool(source.along))
+        stores = _stores(model, source, paths, strict=True)
+        lines.append([Binder(model, source, store, True, places[label]) for label, store in stores])
+    return lines
+
+
+def _as_one(model: Model) -> Source:
+    """The clauses of all data lines. Lines that choose different rows choose none of other data."""
+    first = lambda key: next(filter(None, (getattr(line, key) for line in model.sources)), None)
+    said: dict[str, Any] = {key: v for key in ("by", "axes", "sheet", "along") if (v := first(key))}
+    for key in ("bindings", "units", "missing"):
+        said[key] = tuple(item for line in model.sources[::-1] for item in getattr(line, key))
+    wheres = {line.where for line in model.sources} - {()}
+    return Source("", where=wheres.pop() if len(wheres) == 1 else (), **said)
+
+
+def _passed(model: Model, source: Source, data: Any) -> list[Binder]:
+    """A pattern or a list is a series of frames if its items lack the axis that `along` names."""
+    many = isinstance(data, list | tuple)
+    if many and not data:
+        raise PidslError("the list of data is empty")
+    binders = []
+    for number, item in enumerate(data if many else [data]):
+        if isinstance(item, str | os.PathLike):
+            pattern, paths = os.fspath(item), files.find(os.fspath(item), Path())
+            stores = dict(_stores(model, source, paths, strict=False))
+        else:
+            pattern = f"data[{number}]" if many else "the data"
+            stores = {"": from_object(item, pattern)}
+        framed = source if len(stores) > 1 else replace(source, along=None)
+        places = origins(pattern, list(stores), bool(framed.along))
+        for label, store in stores.items():
+            origin = replace(places[label], aliases=frozenset()) if label else Origin(str(number))
+            binders.append(Binder(model, framed, store, False, origin))
+    if source.along and many and not any(b.source.along or b.label(source.along) for b in binders):
+        frame = lambda index: Origin(series="the data", index=index, number=index)
+        return [Binder(model, source, b.store, False, frame(i)) for i, b in enumerate(binders)]
+    return binders
+
+
+def _stores(
+    model: Model, source: Source, paths: dict[str, Path], strict: bool
+) -> Iterator[tuple[str, Store]]:
+    wanted = [*model.owners, *(w for _, w in source.bindings if isinstance(w, str)), *source.by]
+    wanted += [name for test in source.where for name in test.names()]
+    for label, path in tracked(paths.items(), "files", total=len(paths)):
+        try:
+            yield label, files.read(path, label, source, wanted)
+        except PidslError:
+            # A file that replaces the model's own needs its `columns` only if it has no header.
+            columns = next((s.columns for s in model.sources if s.columns), ())
+            if strict or not columns:
+                raise
+            yield label, files.read(path, label, replace(source, columns=columns), wanted)
