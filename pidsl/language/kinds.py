@@ -54,7 +54,8 @@ def check_components(subject: str, node: Node, chart: Chart) -> None:
     if len(node.args) not in (len(space := chart.axes), len(chart.frame)):
         axes = f"the space axes are {', '.join(space)}" if space else "the model has no space axes"
         cause = f"{subject} has {len(node.args)} component{'s' * (len(node.args) > 1)}, but {axes}"
-        hint = "either all vector fields have three components, or none has" * (len(node.args) == 3)
+        mixed = len(node.args) == 3 and subject != "this"
+        hint = "either all vector fields have three components, or none has" * mixed
         raise PidslError(cause, node.span, hint if space else DECLARE_SPACE, NO_SPACE)
 
 
