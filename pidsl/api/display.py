@@ -47,9 +47,10 @@ class Result(Displayed):
 
     def plot(self: Any) -> list["Figure"]:
         """Its figures. None of them is registered with pyplot."""
+        from pidsl.present.figures import as_figure
         from pidsl.present.plots import figures
 
-        return figures(self)
+        return [as_figure(self.model, panels) for panels in figures(self)]
 
     def to_json(self: Any) -> str:
         """The text that `save` writes and `pidsl run --json` prints."""

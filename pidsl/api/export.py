@@ -18,9 +18,10 @@ def to_latex(answers: Sequence[Any], components: bool = False, document: bool = 
 
 def to_html(results: Sequence[Any], components: bool = False) -> str:
     """One page with the laws, their plots and the model. It needs no other file."""
+    from pidsl.present.plots import figures
     from pidsl.present.report import as_report
 
-    return as_report([(page_of(result, components), result.plot()) for result in results])
+    return as_report([(page_of(result, components), figures(result)) for result in results])
 
 
 def to_json(results: Sequence[Any]) -> str:

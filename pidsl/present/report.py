@@ -1,16 +1,15 @@
 """The HTML report: one file with MathML and embedded figures, and no script."""
 
 import base64
-import io
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-
+from pidsl.model.model import Model
 from pidsl.present.names import Name, typeset
 from pidsl.present.page import Cell, Equation, Page, Table
+from pidsl.present.panels import Panel
 from pidsl.present.printer import FRACTION, POWER, Notation, Piece
+from pidsl.present.svg import as_svg
 from pidsl.present.symbolic import symbol_table
 
 HEAD = """<!DOCTYPE html>
@@ -101,18 +100,16 @@ def _page(page: Page) -> Iterator[str]:
             yield f"<p>{''.join(_cell(cell, notation) for cell in section)}</p>"
 
 
-def _image(figure: Figure) -> str:
-    picture = io.BytesIO()
-    with rc_context({"svg.hashsalt": "pidsl", "svg.fonttype": "path"}):  # the same bytes each time
-        figure.savefig(picture, format="svg", dpi=200, metadata={"Date": None})
-    source = "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
-    return f'<img alt="{escape(str(figure.get_label()))}" src="{source}">'
+def _image(model: Model, panel: Panel) -> str:
+    source = "data:image/svg+xml;base64," + base64.b64encode(as_svg(model, panel).encode()).decode()
+    return f'<img alt="{escape(panel.title)}" src="{source}">'
 
 
-def as_report(answers: Sequence[tuple[Page, Sequence[Figure]]]) -> str:
+def as_report(answers: Sequence[tuple[Page, Sequence[Sequence[Panel]]]]) -> str:
     model = answers[0][0].model
     parts = [HEAD, f"<title>{escape(model.file)}</title>", f"<h1>{escape(model.file)}</h1>"]
     for page, figures in answers:
-        parts += [*_page(page), f"<div>{''.join(map(_image, figures))}</div>"]
+        images = "".join(_image(model, panel) for panels in figures for panel in panels)
+        parts += [*_page(page), f"<div>{images}</div>"]
     parts += _page(Page(model, "Model", [symbol_table(model)]))
     return "\n".join([*parts, f"<pre>{escape(model.text)}</pre>", "</html>", ""])
