@@ -62,7 +62,7 @@ class Model(Displayed):
 
     def direction(self, expression: Any) -> str:
         """Such as "a scalar", "a vector", "along x" or "a pseudo-scalar"."""
-        return self._expression(expression).direction.describe(self.record.space)
+        return self._expression(expression).direction.describe(self.record.chart.frame)
 
     def pi_basis(
         self, names: Iterable[Any] | None = None, repeating: Iterable[Any] | None = None

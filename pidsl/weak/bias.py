@@ -8,9 +8,10 @@ import numpy as np
 
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
 from pidsl.numerics.stencils import differences
+from pidsl.weak.by_parts import holds_field
 from pidsl.weak.grid.layout import Layout
+from pidsl.weak.grid.survey import NEGLIGIBLE
 
-NEGLIGIBLE = 1e-4  # noise below this share of a field's deviation biases nothing
 FUNCTION_TERMS = 2  # of the series, for sin and the like; it ends by itself for a polynomial
 
 
@@ -27,7 +28,8 @@ def unbiased(
 
     Each is a product, the pairs of atoms whose covariances multiply it, and a number.
     """
-    smooth = all(not atom.function and isinstance(p, int) and p > 0 for atom, p in factors)
+    measured = [factor for factor in factors if holds_field(factor[0])]
+    smooth = all(not atom.function and isinstance(p, int) and p > 0 for atom, p in measured)
     layer: dict[tuple[Atom, ...], Polynomial] = {(): Polynomial({factors: 1})}
     terms = dict(layer)
     for depth in range(1, 7 if smooth else FUNCTION_TERMS + 1):

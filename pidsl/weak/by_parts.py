@@ -9,14 +9,16 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 from math import comb, prod
+from operator import sub
 
-from pidsl.model.polynomial import Atom, Monomial, Polynomial, monomial
+from pidsl.model.polynomial import LEARNT, Atom, Monomial, Polynomial, monomial
 from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.relations import Relations
 
 # Exact elimination over more products than this is slow, and gains little: a term with so many
 # factors and derivatives keeps most of them anyway. It is differenced as it stands.
 LARGEST_FAMILY = 130
+LEVEL = "mean of "  # before a field's name, it makes that of a constant
 
 Orders = tuple[int, ...]
 Family = tuple[tuple[str, ...], Orders]  # the factors' names, and their derivatives in all
@@ -47,15 +49,19 @@ class Integrator:
         """The polynomial is the sum of each value, differentiated as its key says."""
         parts = defaultdict(list)
         for factors, coefficient in self.relations.reduce(polynomial).terms.items():
-            constant = Polynomial({tuple(f for f in factors if not varies(f[0])): coefficient})
-            for orders, inner in self._monomial(tuple(f for f in factors if varies(f[0]))).items():
-                parts[orders].append(inner * constant)
+            known = Polynomial({tuple(f for f in factors if not holds_field(f[0])): coefficient})
+            measured = tuple(f for f in factors if holds_field(f[0]))
+            for orders, inner in self._monomial(measured).items():
+                for moved, part in _behind(known, orders, inner):
+                    parts[moved].append(part)
         return {
             orders: total for orders, items in parts.items() if (total := Polynomial.sum(items))
         }
 
     def _monomial(self, factors: Monomial) -> dict[Orders, Polynomial]:
-        whole = all(atom.orders and isinstance(p, int) and p > 0 for atom, p in factors)
+        if through := _through_a_function(factors):
+            return {through[0]: through[1], self.unmoved: through[2]}
+        whole = all(not atom.function and isinstance(p, int) and p > 0 for atom, p in factors)
         if not whole or not any(any(atom.orders) for atom, _ in factors):
             return {self.unmoved: Polynomial({factors: 1})}
         if factors not in self._done:
@@ -115,6 +121,49 @@ class Integrator:
 
 def varies(atom: Atom) -> bool:
     return bool(atom.orders) or atom.axis >= 0 or any(map(varies, atom.inner.atoms()))
+
+
+def holds_field(atom: Atom) -> bool:
+    return any(map(holds_field, atom.inner.atoms())) if atom.function else bool(atom.orders)
+
+
+def _behind(
+    known: Polynomial, orders: Orders, inner: Polynomial
+) -> Iterator[tuple[Orders, Polynomial]]:
+    """Leibniz's rule backwards: take a factor, such as 1/r, inside a derivative of `inner`.
+
+    The pieces cancel for a constant, but their sums do so only nearly. So `inner` is taken about
+    its level, lest a large mean leak into them.
+    """
+    if not any(orders) or not any(atom.axis >= 0 for atom in known.atoms()):
+        yield orders, inner * known
+        return
+    if not any(atom.function or any(atom.orders) for m in inner.terms for atom, _ in m):
+        inner -= inner.substitute(lambda atom: Polynomial.of(Atom(name=LEVEL + atom.name)))
+    for taken in product(*(range(n + 1) for n in orders)):
+        count = (-1) ** sum(taken) * prod(map(comb, orders, taken))
+        yield tuple(map(sub, orders, taken)), inner * _derived(known, taken).scaled(count)
+
+
+@lru_cache(maxsize=4096)
+def _derived(known: Polynomial, orders: Orders) -> Polynomial:
+    return known.derived(orders)
+
+
+def _through_a_function(factors: Monomial) -> tuple[Orders, Polynomial, Polynomial] | None:
+    """D(c) times a derivative of c is that derivative of D's antiderivative, and a rest.
+
+    In div(D*grad(c)) the rests cancel.
+    """
+    if len(factors) != 2 or factors[0][1] != 1 or factors[1][1] != 1:
+        return None
+    (slope, _), (function, _) = factors
+    if function.function != LEARNT or slope.function or not any(slope.orders):
+        return None
+    if slope.name != next(function.inner.atoms()).name:
+        return None
+    primitive = Polynomial.of(function.derived(0, -1))
+    return slope.orders, primitive, Polynomial({factors: 1}) - primitive.derived(slope.orders)
 
 
 def _family(factors: Monomial) -> Family:

@@ -1,113 +1,190 @@
 """Project terms on the windows: a row for each window and component, a column for each term."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from copy import copy
 
 import numpy as np
 
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
-from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.model.polynomial import LEARNT, Atom, Polynomial
 from pidsl.model.quantity import Role
+from pidsl.model.series import Series, modes
 from pidsl.numerics.system import System
-from pidsl.weak.bias import covariance, noisy_fields, unbiased
-from pidsl.weak.by_parts import Orders, integrator, is_homogeneous, varies
-from pidsl.weak.grid.blocks import Recipe, integrate
-from pidsl.weak.grid.lattice import WindowLattice
-from pidsl.weak.grid.layout import LEAST_WINDOWS, Layout
+from pidsl.weak.by_parts import LEVEL, Orders, integrator, is_homogeneous, varies
+from pidsl.weak.discretisation import Discretisation, integrals_of
+from pidsl.weak.recipe import Constants, Piece
+from pidsl.weak.rows import LEAST_WINDOWS, Rows
 
-OVERLAP = 1.3  # neighbouring windows along an axis are worth this much less than independent ones
-Piece = tuple[int, Orders, Monomial, Monomial, float]  # column, moved, varying, constant, number
+Column = Sequence[Polynomial]  # the components of a term
+Integrand = tuple[tuple[int | None, Polynomial], ...]  # a sum of derivatives along an axis, or none
+
+
+class Projection:
+    """Every call gives the same rows, and no component is integrated twice."""
+
+    def __init__(
+        self,
+        model: Model,
+        layouts: Sequence[Discretisation],
+        identities: Sequence[Polynomial] = (),
+    ) -> None:
+        self.model, self.layouts = model, layouts
+        self._identities = tuple(filter(is_homogeneous, identities))
+        self._integrals = [integrals_of(layout) for layout in layouts]
+        self._done: dict[tuple[tuple[Polynomial, ...], Integrand], list[np.ndarray]] = {}
+
+    def under(self, model: Model, identities: Sequence[Polynomial] = ()) -> "Projection":
+        """The same rows, for a model over the same axes or with other identities."""
+        other = copy(self)
+        other.model, other._identities = model, tuple(filter(is_homogeneous, identities))
+        return other
+
+    @property
+    def rows(self) -> list[Rows]:
+        """Of each run. They are known after the first call."""
+        return [integrals.rows for integrals in self._integrals]
+
+    def __call__(
+        self,
+        columns: Sequence[Column],
+        curled: Sequence[int] = (),
+        values: Constants | None = None,
+    ) -> list[System]:
+        """A system for each run. An unknown counts as 1, unless `values` holds it, in SI.
+
+        If the columns are vectors, `curled` may name the direction of each component. The rows
+        are then those of their curl, to which no gradient contributes.
+        """
+        integrands = [self._integrands(column, curled) for column in columns]
+        keys = [(self._identities, part) for parts in zip(*integrands) for part in parts]
+        done = self._done if values is None else {}
+        if new := [key for key in dict.fromkeys(keys) if key not in done]:
+            found = self._integrate([part for _, part in new], values or {})
+            done |= {key: [run[:, i] for run in found] for i, key in enumerate(new)}
+        systems = []
+        for run, rows in enumerate(self.rows):
+            stacked = np.array([done[key][run] for key in keys])
+            stacked = stacked.reshape(-1, len(columns), 2, len(rows)).transpose(2, 0, 3, 1)
+            systems.append(rows.system(np.ascontiguousarray(stacked)))
+        return systems
+
+    def modes(self, column: Column) -> list[Column]:
+        """A column that holds an unknown function, with each mode in the function's place."""
+        [function] = {atom.name for atom in _functions(column)}
+
+        def with_mode(k: int) -> Column:
+            image = lambda atom: Polynomial.of(atom._replace(name=f"{function}[{k}]"))
+            renamed = lambda atom: image(atom) if atom.function == LEARNT else None
+            return [part.substitute(renamed) for part in column]
+
+        count = len(modes(len(self.model.quantities[function].arguments)))
+        return [with_mode(k) for k in range(count)]
+
+    def ranges(self, function: str) -> tuple[tuple[float, float], ...]:
+        """What the data spans of each argument of an unknown function."""
+        return tuple(map(self._range, self.model.quantities[function].arguments))
+
+    def _range(self, name: str) -> tuple[float, float]:
+        if name in self.model.axes:
+            ends = [layout.bounds[self.model.axes.index(name)] for layout in self.layouts]
+        else:
+            ends = [layout.surveys[name].range for layout in self.layouts]
+        low, high = float(np.min(ends)), float(np.max(ends))
+        if not high > low:
+            raise PidslError(f"{name} never varies, so no function of it can be learnt")
+        return low, high
+
+    def _integrands(self, column: Column, curled: Sequence[int]) -> list[Integrand]:
+        if not curled:
+            return [((None, part),) for part in column]
+        chart, parts = self.model.chart, dict(zip(curled, column))
+
+        def turning(sign: int, k: int, m: int) -> tuple[int, Polynomial]:
+            """With a length, so that all rows have the unit of the vector."""
+            angles = sum(chart.frame[i] in chart.angles for i in (k, m))
+            scale = Polynomial.number(sign * self._length ** (1 - angles)) * chart.scales[m]
+            return chart.places.index(k), parts[m] * scale
+
+        return [
+            (turning(1, *test), turning(-1, *test[::-1])) if test[1:] else ((None, parts[test[0]]),)
+            for test in chart.gradient_tests
+            if set(test) <= parts.keys()
+        ]
+
+    @property
+    def _length(self) -> float:
+        """About the distance over which a window changes."""
+        chart, widths = self.model.chart, self.layouts[0].widths
+        lengths = [w for axis, w in zip(chart.axes, widths) if axis not in chart.angles]
+        return float(min(lengths, default=0) / 3 or self.model.constants[chart.radius])
+
+    def _integrate(self, integrands: Sequence[Integrand], values: Constants) -> list[np.ndarray]:
+        pieces = [piece for i, each in enumerate(integrands) for piece in self._pieces(i, each)]
+        functions = {
+            f"{q.name}[{k}]": Series(ranges, weights)
+            for q in self.model.having(Role.FUNCTION)
+            for ranges in [self.ranges(q.name)]
+            for k, weights in enumerate(np.eye(len(modes(len(ranges)))))
+        }
+        found = [
+            integrals(
+                pieces, len(integrands), {**constants_of(self.model, la), **functions, **values}
+            )
+            for integrals, la in zip(self._integrals, self.layouts)
+        ]
+        worst, layout = min(zip(self.rows, self.layouts), key=lambda pair: len(pair[0]))
+        if sum(map(len, self.rows)) < LEAST_WINDOWS or not len(worst):
+            cause = f"{worst.label} has room for {len(worst)} windows of {layout.window_size}"
+            raise PidslError(f"{cause} with no gap, and at least {LEAST_WINDOWS} are needed")
+        return found
+
+    def _pieces(self, column: int, integrand: Integrand) -> Iterator[Piece]:
+        for axis, polynomial in integrand:
+            for moved, inner in self._by_parts(polynomial, axis):
+                for m, c in inner.terms.items():
+                    varying = tuple(f for f in m if varies(f[0]))
+                    constant = tuple(f for f in m if not varies(f[0]))
+                    yield Piece(column, moved, varying, constant, float(c))
+
+    def _by_parts(self, part: Polynomial, axis: int | None) -> Iterator[tuple[Orders, Polynomial]]:
+        by_parts = integrator(len(self.model.axes), self._identities)
+        if self.layouts[0].pointwise:
+            yield by_parts.unmoved, part if axis is None else part.diff(axis)
+            return
+        if axis is not None:  # what holds no field is differentiated exactly, since it may vanish
+            is_known = lambda m: not any(atom.orders for atom in Polynomial({m: 1}).atoms())
+            known = Polynomial({m: c for m, c in part.terms.items() if is_known(m)})
+            yield by_parts.unmoved, known.diff(axis)
+            part -= known
+        for moved, inner in by_parts(part).items():
+            yield tuple(n + (a == axis) for a, n in enumerate(moved)), inner
+
+
+def _functions(column: Column) -> Iterator[Atom]:
+    return (a for part in column for m in part.terms for a, _ in m if a.function == LEARNT)
 
 
 def project(
     model: Model,
-    layouts: Sequence[Layout],
-    columns: Sequence[Sequence[Polynomial]],
+    layouts: Sequence[Discretisation],
+    columns: Sequence[Column],
     identities: Sequence[Polynomial] = (),
 ) -> list[System]:
-    """`columns` holds the components of each term."""
-    by_parts = integrator(len(model.axes), tuple(filter(is_homogeneous, identities)))
-    flat = [part for column in zip(*columns) for part in column]
-    pointwise = layouts[0].pointwise
-    pieces = [
-        (
-            column,
-            orders,
-            tuple(f for f in m if varies(f[0])),
-            tuple(f for f in m if not varies(f[0])),
-            float(c),
-        )
-        for column, part in enumerate(flat)
-        for orders, inner in ({by_parts.unmoved: part} if pointwise else by_parts(part)).items()
-        for m, c in inner.terms.items()
-    ]
-    found = [_system(model, layout, pieces, len(columns[0]), len(columns)) for layout in layouts]
-    if sum(len(system.progress) for system in found) < LEAST_WINDOWS or not all(
-        len(system.progress) for system in found
-    ):
-        worst, layout = min(zip(found, layouts), key=lambda pair: len(pair[0].progress))
-        size = " x ".join(str(2 * windows.half + 1) for windows in layout.windows)
-        cause = f"{worst.label} has room for {len(worst.progress)} windows of {size} samples"
-        raise PidslError(f"{cause} with no gap, and at least {LEAST_WINDOWS} are needed")
-    return found
+    return Projection(model, layouts, identities)(columns)
 
 
-def constants_of(model: Model, layout: Layout) -> dict[str, float]:
+def constants_of(model: Model, layout: Discretisation) -> dict[str, float]:
     """An unknown is 1 until it is fitted."""
     unknowns = dict.fromkeys((q.name for q in model.having(Role.UNKNOWN)), 1.0)
-    return {**unknowns, **model.constants, **layout.run.params}
+    levels = {LEVEL + name: survey.mean for name, survey in layout.surveys.items()}
+    return {**unknowns, **levels, **model.constants, **layout.run.params}
 
 
-def _system(model: Model, layout: Layout, pieces: list[Piece], parts: int, terms: int) -> System:
-    constants = constants_of(model, layout)
-    while True:
-        sums = integrate(layout, _recipe(layout, pieces, constants), parts * terms, constants)
-        kept = sums.gaps == 0
-        for axis, windows in enumerate(layout.windows):
-            kept &= windows.whole.reshape([-1 if a == axis else 1 for a in range(kept.ndim)])
-        narrower = layout.narrowed()
-        if kept.mean() > 0.25 or kept.sum() > 500 or narrower.shape == layout.shape:
-            break
-        layout = narrower
-    values = sums.values[:, :, kept].reshape(2, parts, terms, -1).transpose(0, 1, 3, 2)
-    values = np.ascontiguousarray(values)
-    overlapping = sum(len(w) > 1 and np.diff(w.starts).min() < w.half for w in layout.windows)
-    return System(
-        label=layout.run.label,
-        values=values[0],
-        noise=values[1],
-        independent=parts * int(kept.sum()) / OVERLAP ** int(overlapping),
-        neighbours=WindowLattice(kept),
-        progress=np.nonzero(kept)[layout.across] / kept.shape[layout.across],
-        dropped=int((~kept).sum()),
-    )
-
-
-def _recipe(layout: Layout, pieces: list[Piece], constants: Mapping[str, float]) -> Recipe:
-    noisy = frozenset() if layout.pointwise else noisy_fields(layout)
-    between = cache(lambda a, b: covariance(layout, a, b))
-    lookup = lambda atom: constants[atom.name]
-    amounts: dict[Monomial, dict[Orders, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-    for column, orders, varying, constant, number in pieces:
-        number *= evaluate_monomial(constant, lookup)
-        for factors, pairs, share in unbiased(varying, noisy):
-            for a, b in zip(pairs[::2], pairs[1::2]):
-                share *= between(a, b)
-            uses = amounts[factors][orders]
-            uses[column] = uses.get(column, 0) + number * share
-    return {
-        factors: {orders: (list(uses), list(uses.values())) for orders, uses in moved.items()}
-        for factors, moved in sorted(amounts.items())
-    }
-
-
-def natural_size(model: Model, layout: Layout, parts: Sequence[Polynomial]) -> float:
+def natural_size(model: Model, layout: Discretisation, parts: Sequence[Polynomial]) -> float:
     """What a sum would be if each field changed by its whole size within a window."""
-    constants = constants_of(model, layout)
-    widths = [np.ptp(w.grid) / len(w.grid) * max(1, w.half) or 1.0 for w in layout.windows]
+    constants, widths = constants_of(model, layout), layout.widths
 
     def size(atom: Atom) -> float:
         if not atom.orders:

@@ -64,8 +64,8 @@ def test_a_stretched_descending_grid_around_a_body():
 
 
 def test_too_few_samples():
-    with pytest.raises(pidsl.PidslError, match="5 samples along t, and at least 10"):
-        discover(TEXT, systems.burgers().isel(t=slice(5)))
+    with pytest.raises(pidsl.PidslError, match="4 samples along t, and at least 5"):
+        discover(TEXT, systems.burgers().isel(t=slice(4)))
 
 
 def test_units_and_the_order_of_axes_change_nothing():

@@ -6,25 +6,21 @@ small enough to stay in cache, and their sums add up; no candidate ever exists a
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import product, takewhile
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from pidsl.data.values import is_lazy
-from pidsl.model.numeric import evaluate_monomial
-from pidsl.model.polynomial import Atom, Monomial, Polynomial
+from pidsl.model.polynomial import Atom
 from pidsl.numerics.stencils import differences
-from pidsl.weak.by_parts import Orders
 from pidsl.weak.grid.layout import Layout
 from pidsl.weak.grid.windows import Windows
+from pidsl.weak.recipe import Constants, Recipe, field_atoms, integrals, lookup_of, moved_orders
 
 BLOCK_POINTS = 2**17
 FAN_IN = 8
 Region = tuple[slice, ...]
-# For each product and each derivative moved off it: the columns that hold it, and how many times.
-Recipe = Mapping[Monomial, Mapping[Orders, tuple[list[int], list[float]]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +31,10 @@ class Plan:
     columns: int
     windows: tuple[Windows, ...]
     across: int
-    constants: Mapping[str, float]
+    constants: Constants
     fillers: Mapping[str, float]  # stand in for gaps; the windows that see them are dropped
-    halos: tuple[int, ...]
+    halos: tuple[int, ...]  # the reach of the differences that the recipe needs
+    margins: tuple[int, ...]  # how far beyond a window a gap counts as touching it
     orders: tuple[frozenset[int], ...]
 
     @property
@@ -71,14 +68,24 @@ class Sums:
         self.gaps[inside] += other.gaps
 
 
-def integrate(layout: Layout, recipe: Recipe, columns: int, constants: Mapping[str, float]) -> Sums:
-    atoms = {a for factors in recipe for a in Polynomial({factors: 1}).atoms() if a.orders}
-    names = sorted({atom.name for atom in atoms})
-    halos = tuple(w.reach * any(a.orders[i] for a in atoms) for i, w in enumerate(layout.windows))
-    moved = [orders for uses in recipe.values() for orders in uses]
-    orders = tuple(frozenset(o[i] for o in moved) | {0} for i in range(len(halos)))
-    fillers = {name: layout.surveys[name].mean for name in names}
-    plan = Plan(recipe, columns, layout.windows, layout.across, constants, fillers, halos, orders)
+def integrate(
+    layout: Layout, recipe: Recipe, columns: int, constants: Constants, find_gaps: bool
+) -> Sums:
+    """With `find_gaps`, those of every field are counted, as far out as any difference reaches."""
+    atoms, axes = field_atoms(recipe), range(len(layout.windows))
+    names = sorted(layout.surveys if find_gaps else {atom.name for atom in atoms})
+    halos = tuple(layout.windows[i].reach * any(a.orders[i] for a in atoms) for i in axes)
+    plan = Plan(
+        recipe,
+        columns,
+        layout.windows,
+        layout.across,
+        constants,
+        fillers={name: layout.surveys[name].mean for name in names},
+        halos=halos,
+        margins=tuple(find_gaps * max(pair) for pair in zip(halos, layout.margins)),
+        orders=moved_orders(recipe, len(axes)),
+    )
     fields = {name: layout.run.fields[name] for name in names}
     whole = tuple(slice(0, len(w.grid)) for w in plan.windows)
     if not any(map(is_lazy, fields.values())):
@@ -152,7 +159,7 @@ def _padded(plan: Plan, region: Region) -> Region:
 
 def _reached(plan: Plan, region: Region) -> Region:
     return tuple(
-        w.support(h).touching(part) for w, h, part in zip(plan.windows, plan.halos, region)
+        w.support(h).touching(part) for w, h, part in zip(plan.windows, plan.margins, region)
     )
 
 
@@ -173,7 +180,6 @@ class _Block:
         self.fields = {name: self._filled(name, values) for name, values in fields.items()}
         self.matrices = [{n: self._matrix(a, n) for n in plan.orders[a]} for a in self.sequence]
         self._differences: dict[tuple[int, int], np.ndarray] = {}
-        self._values: dict[Atom, Any] = {}
 
     def _filled(self, name: str, values: np.ndarray) -> np.ndarray:
         values = np.ascontiguousarray(values.transpose(self.sequence), dtype=float)
@@ -188,17 +194,10 @@ class _Block:
         bands = (self.plan.windows[axis].band(order, twin) for twin in twins)
         return np.vstack([band.dense(self.where[axis], self.region[axis]) for band in bands]).T
 
-    def value(self, atom: Atom) -> Any:
-        if atom not in self._values:
-            self._values[atom] = self._compute(atom)
-        return self._values[atom]
-
-    def _compute(self, atom: Atom) -> Any:
+    def _sampled(self, atom: Atom) -> Any:
         if atom.axis >= 0:
-            grid = self.plan.windows[atom.axis].grid[self.region[atom.axis]]
+            grid = self.plan.windows[atom.axis].coordinates[self.region[atom.axis]]
             return grid.reshape([-1 if axis == atom.axis else 1 for axis in self.sequence])
-        if not atom.orders:
-            return self.plan.constants[atom.name]
         crop = [slice(None) if atom.orders[a] else s for a, s in zip(self.sequence, self.inner)]
         values = self.fields[atom.name][tuple(crop)]
         for place, axis in enumerate(self.sequence):
@@ -223,37 +222,17 @@ class _Block:
         shape = tuple(part.stop - part.start for part in self.inner)
         sizes = [matrices[0].shape[1] for matrices in self.matrices]
         total = np.zeros((self.plan.columns, int(np.prod(sizes))))
-        for factors, values in self._products():
-            partial = {(): values if np.shape(values) == shape else np.broadcast_to(values, shape)}
-            for orders, (columns, times) in self.plan.recipe[factors].items():
-                integral = self._contract(partial, tuple(orders[axis] for axis in self.sequence))
-                total[columns] += np.outer(times, integral)
+        recipe, lookup = self.plan.recipe, lookup_of(self._sampled, self.plan.constants)
+        for columns, times, _, sums in integrals(
+            recipe, lookup, shape, self.sequence, self.matrices
+        ):
+            total[columns] += np.outer(times, sums)
         place = 1 + self.sequence.index(self.plan.across)
         halves = np.stack(np.split(total.reshape(-1, *sizes), 2, axis=place))
         restore = np.argsort(self.sequence)
         return Sums(
             self.where, halves.transpose(0, 1, *(2 + restore)), self._gaps_seen().transpose(restore)
         )
-
-    def _products(self) -> Iterator[tuple[Monomial, Any]]:
-        """The recipe is sorted, so each product can start from what it shares with the last."""
-        power = cache(lambda factor: evaluate_monomial((factor,), self.value))
-        stack: list[tuple[Any, Any]] = []
-        for factors in self.plan.recipe:
-            shared = sum(1 for _ in takewhile(bool, (a == b for (a, _), b in zip(stack, factors))))
-            del stack[shared:]
-            for factor in factors[shared:]:
-                stack.append((factor, stack[-1][1] * power(factor) if stack else power(factor)))
-            yield factors, stack[-1][1] if stack else 1.0
-
-    def _contract(self, partial: dict[Any, np.ndarray], orders: Orders) -> np.ndarray:
-        """Each step takes the leading axis and puts its windows last. Shared steps are reused."""
-        if orders not in partial:
-            matrix = self.matrices[len(orders) - 1][orders[-1]]
-            partial[orders] = (
-                self._contract(partial, orders[:-1]).reshape(len(matrix), -1).T @ matrix
-            )
-        return partial[orders]
 
     def _gaps_seen(self) -> np.ndarray:
         shape = [self.where[axis].stop - self.where[axis].start for axis in self.sequence]
@@ -262,7 +241,7 @@ class _Block:
         seen = self.gaps.astype(float)
         for axis in self.sequence:
             windows = self.plan.windows[axis]
-            band = windows.support(self.plan.halos[axis])
+            band = windows.support(self.plan.margins[axis])
             matrix = band.dense(self.where[axis], self.region[axis]).T
             seen = seen.reshape(len(matrix), -1).T @ matrix
         return seen.reshape(shape)

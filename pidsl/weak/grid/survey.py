@@ -1,6 +1,6 @@
 """Measure each field's noise and the scales of its signal, from lines through the grid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ from pidsl.numerics.stencils import rough_part, roughness
 LINES = 64
 LONGEST_LINE = 4096
 ROUGH_ORDER = 6
+CLEARLY = 1.3  # beyond the scatter of two estimates of one noise level
+NEGLIGIBLE = 1e-4  # noise below this share of a field's deviation biases nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,10 @@ class Survey:
     noise: float  # its standard deviation, or that of the errors that a clean field seems to have
     white: bool  # whether that is true noise, which biases powers of the field
     spectra: tuple[Spectrum, ...]
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return float(np.nanmin(self.samples)), float(np.nanmax(self.samples))
 
     @property
     def noise_share(self) -> float:
@@ -121,30 +127,57 @@ def _arrange(block: np.ndarray, axis: int, across: int, shape: list[int]) -> np.
     return block.transpose(0, 2, 1, 3).reshape(-1, size, width)
 
 
-def survey(run: Run, across: int) -> dict[str, Survey]:
+def whitest_axis(run: Run, lines: Mapping[str, Lines], axes: Sequence[int]) -> int:
+    """Of these axes, the first, unless the noise looks clearly larger along another.
+
+    Noise that is smooth along an axis hides from differences along it, but not along the others.
+    """
+
+    def level(axis: int) -> float:
+        total, weights = 0.0, _roughness_along(run, axis)
+        for own in lines.values():
+            block = own[axis] if own[axis].ndim == 2 else own[axis][:, :, 0]
+            noise, white = _noise(block, weights)
+            total += white * (noise / (np.nanstd(block) or np.inf)) ** 2
+        return total
+
+    levels = [level(axis) * (CLEARLY**2 if axis == axes[0] else 1) for axis in axes]
+    return axes[int(np.argmax(levels))] if max(levels) > NEGLIGIBLE**2 else axes[0]
+
+
+def _roughness_along(run: Run, axis: int) -> list[np.ndarray]:
+    shape = [len(grid) for grid in run.coordinates]
+    along = run.coordinates[axis][_positions(shape, axis, axis)[axis]]
+    return [roughness(along, min(n, len(along) - 1)) for n in (ROUGH_ORDER, ROUGH_ORDER + 2)]
+
+
+def _noise(samples: np.ndarray, weights: Sequence[np.ndarray]) -> tuple[float, bool]:
+    """Noise looks the same under differences of any order; the rest of a signal keeps falling."""
+    coarse, noise = (_level(rough_part(samples, w)) for w in weights)
+    return noise, noise > 0.85 * coarse
+
+
+def survey(run: Run, across: int, lines: Mapping[str, Lines]) -> dict[str, Survey]:
     """`across` is the axis along which noise is taken to be independent: time, as a rule."""
     shape = [len(grid) for grid in run.coordinates]
     grid = run.coordinates[across]
-    along = grid[_positions(shape, across, across)[across]]
-    weights = {n: roughness(along, min(n, len(along) - 1)) for n in (ROUGH_ORDER, ROUGH_ORDER + 2)}
+    weights = _roughness_along(run, across)
     every = roughness(grid, min(ROUGH_ORDER, len(grid) - 1))
     stacks = {
         axis: every[_positions(shape, axis, across)[across][:: every.shape[1]]]
         for axis in range(len(shape))
         if axis != across
     }
-    return {
-        n: _survey(lines, across, weights, stacks) for n, lines in sample_lines(run, across).items()
-    }
+    return {name: _survey(own, across, weights, stacks) for name, own in lines.items()}
 
 
 def _survey(
-    lines: Lines, across: int, weights: Mapping[int, np.ndarray], stacks: Mapping[int, np.ndarray]
+    lines: Lines, across: int, weights: Sequence[np.ndarray], stacks: Mapping[int, np.ndarray]
 ) -> Survey:
     samples = lines[across]
     known = samples[np.isfinite(samples)]
     mean, deviation = (float(known.mean()), float(known.std())) if known.size else (0.0, 0.0)
-    coarse, noise = (_level(rough_part(samples, w)) for w in weights.values())
+    noise, white = _noise(samples, weights)
     noise = max(noise, 1e-12 * max(deviation, abs(mean)), 1e-150)
     spectra = []
     for axis, block in enumerate(lines):
@@ -154,8 +187,7 @@ def _survey(
         stack = np.tile(stacks[axis], (len(block) // len(stacks[axis]), 1))
         rough = np.einsum("lpn,ln->lp", block, stack)
         spectra.append(_spectrum(block[:, :, block.shape[2] // 2], rough, noise))
-    # Noise looks the same under differences of any order; what is left of a signal keeps falling.
-    return Survey(samples.ravel(), mean, deviation, noise, noise > 0.85 * coarse, tuple(spectra))
+    return Survey(samples.ravel(), mean, deviation, noise, white, tuple(spectra))
 
 
 def _level(rough: np.ndarray) -> float:

@@ -6,10 +6,11 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.polynomial import legendre
 
-from pidsl.numerics.stencils import Band, is_even
+from pidsl.numerics.stencils import Band, is_even, least_reach
 
 POWER = 8  # the test function is (1 - s^2)^POWER on [-1, 1]
 MOST_MOMENTS = 28
+SPANS = 3  # windows along an axis of very few samples
 LONG_STEP = 4.5  # times the steps around it: the record has a break there
 
 
@@ -29,6 +30,22 @@ class Windows:
     @cached_property
     def even(self) -> bool:
         return is_even(self.grid)
+
+    @property
+    def centres(self) -> np.ndarray:
+        return np.asarray(self.grid[self.starts + self.half])
+
+    @property
+    def overlap(self) -> bool:
+        return len(self) > 1 and bool(np.diff(self.starts).min() < self.half)
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """The grid, with its ends a hair inside: no window weighs them, and 1/r stays finite."""
+        grid = self.grid.astype(float)
+        if self.half:
+            grid[[0, -1]] += 1e-6 * (grid[[1, -2]] - grid[[0, -1]])
+        return grid
 
     @property
     def whole(self) -> np.ndarray:
@@ -67,6 +84,45 @@ class Windows:
         return rule * signs / radii**order
 
 
+@dataclass(frozen=True, eq=False)
+class Spans(Windows):
+    """Windows for an axis of very few samples, such as six frames.
+
+    Each is the plain mean between two samples, so a rate becomes the change between them. A
+    polynomial through all the samples gives the means. Window i spans samples i to i + `half`.
+    """
+
+    degree: int = 0
+
+    @classmethod
+    def over(cls, grid: np.ndarray, order: int) -> "Spans":
+        starts, degree = np.zeros(SPANS, dtype=int), min(len(grid) - 1, order + 4)
+        return cls(grid, starts, len(grid) - SPANS, least_reach(order), degree=degree)
+
+    @property
+    def centres(self) -> np.ndarray:
+        return np.asarray(self.grid[:SPANS] + self.grid[self.half :]) / 2
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        return self.grid
+
+    @property
+    def whole(self) -> np.ndarray:
+        return np.ones(SPANS, dtype=bool)
+
+    def support(self, margin: int) -> Band:
+        return Band(self.starts, np.ones((SPANS, len(self.grid))))
+
+    def _rows(self, order: int, twin: bool) -> np.ndarray:
+        radius = (self.grid[-1] - self.grid[0]) / 2
+        s = (self.grid - self.grid[0]) / radius - 1
+        through = np.linalg.pinv(legendre.legvander(s, self.degree))  # a polynomial for each sample
+        totals = legendre.legval(s, legendre.legint(legendre.legder(through, order))).T
+        lengths = s[self.half :] - s[:SPANS]
+        return np.asarray((totals[self.half :] - totals[:SPANS]) / lengths[:, None] / radius**order)
+
+
 @cache
 def _test_function(order: int) -> legendre.Legendre:
     """The derivative that integration by parts leaves, of a test function with integral 1."""
@@ -78,7 +134,7 @@ def _test_function(order: int) -> legendre.Legendre:
 def _even_rule(points: int, order: int, twin: bool) -> np.ndarray:
     """Evenly spaced samples of the test function are nearly exact, and need little mending."""
     s = np.linspace(-1, 1, points)[None]
-    samples = _test_function(order)(s) * 2 / (points - 1)
+    samples = _test_function(order)(s) * (np.abs(s) < 1) * 2 / (points - 1)
     return _rule(s, samples, min(order + 4, points - 4), order, twin)
 
 

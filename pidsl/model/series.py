@@ -1,0 +1,56 @@
+"""Unknown functions as short series of smooth modes.
+
+Along each argument the modes are 1, s and s², then cosines of ever more half waves. The powers
+give the ends their slopes, so a smooth function needs few modes, and each mode has every
+derivative and antiderivative in closed form.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from math import factorial, prod
+from typing import Any
+
+import numpy as np
+
+POWERS = 3
+MOST_MODES = (32, 66, 84)  # of a function of one, two and three arguments
+
+
+@cache
+def modes(arguments: int) -> tuple[tuple[int, ...], ...]:
+    """The number of each mode along each argument, the smoothest modes first."""
+    most = MOST_MODES[arguments - 1]
+    numbers = product(range(round(2 * most ** (1 / arguments))), repeat=arguments)
+    return tuple(sorted(numbers, key=lambda mode: (sum(mode), mode))[:most])
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The weighted sum of the first `modes`, over a range of each argument. All is in SI."""
+
+    ranges: tuple[tuple[float, float], ...]
+    weights: np.ndarray
+
+    def __call__(self, *arguments: Any, orders: Sequence[int] = ()) -> Any:
+        """Its values, or those of a derivative. The order -1 is an antiderivative."""
+        used = np.flatnonzero(self.weights).tolist()
+        return sum(self.weights[k] * self.mode(k, arguments, orders) for k in used) + 0.0
+
+    def mode(self, k: int, arguments: Sequence[Any], orders: Sequence[int] = ()) -> Any:
+        orders = orders or (0,) * len(arguments)
+        along = zip(modes(len(self.ranges))[k], arguments, self.ranges, orders, strict=True)
+        return prod(
+            _mode(number, (2 * x - low - high) / (high - low), n) * (2 / (high - low)) ** n
+            for number, x, (low, high), n in along
+        )
+
+
+def _mode(number: int, s: Any, order: int) -> Any:
+    if number >= POWERS:
+        wave = (number - POWERS + 1) * np.pi / 2
+        return wave**order * np.cos(wave * (s + 1) + order * np.pi / 2)
+    if order > number:
+        return 0.0 * s
+    return factorial(number) / factorial(number - order) * s ** (number - order)
