@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from pidsl.model.chart import FRAMES
 from pidsl.model.errors import PidslError, suggest
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
@@ -75,7 +76,12 @@ def _axes(model: Model) -> dict[str, str]:
         raise PidslError("to_pde needs an equation in space", hint="`simulate` integrates an ODE")
     if not model.time:
         raise PidslError("py-pde steps forward in time, and this model has no time axis")
-    return dict(zip(model.space, "xyz")) | {model.time: "t"}
+    chart = model.chart
+    if chart.angles:
+        cause = f"py-pde has no curved grid that varies along an angle, such as {chart.angles[0]}"
+        raise PidslError(cause, hint="it takes r alone, or r and z")
+    theirs = [FRAMES[chart.kind][place] for place in chart.places] if chart.curved else "xyz"
+    return dict(zip(model.space, theirs)) | {model.time: "t"}
 
 
 def _with_values(
@@ -111,8 +117,10 @@ def _check_closed(model: Model, residuals: Sequence[sp.Expr], settled: Collectio
     whole = sp.Tuple(*residuals)
     functions = {f.name: f for f in whole.atoms(AppliedUndef)}
     for name in sorted(functions.keys() - settled):
+        if name not in model.owners:
+            raise PidslError(f"py-pde has no function {name}")
         quantity, fix = model.owners[name], f'consts={{"{name}": field}}'
-        if quantity.role == Role.UNKNOWN:
+        if quantity.role == Role.FUNCTION:
             cause = f"py-pde takes formulas, and {functions[name]} is a learnt curve"
             hint = f"a function of space alone can be passed as {fix}"
         elif quantity.unmeasured:
