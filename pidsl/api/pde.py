@@ -164,8 +164,8 @@ def _solved(
     evolving = [r.xreplace(highest) for r in dict.fromkeys(residuals) if r.has(*highest)]
     for derivative in sp.Tuple(*residuals).atoms(sp.Derivative) - highest.keys():
         if _order(model, derivative) == orders.get(getattr(derivative.expr, "name", "")):
-            name = derivative.expr.name
-            raise PidslError(f"py-pde cannot take a derivative in space of the rate of {name}")
+            cause = f"the law holds a derivative in space of the rate of {derivative.expr.name}"
+            raise PidslError(cause, hint="py-pde needs each rate alone, and cannot solve for it")
     rates = sp.Matrix(list(highest.values()))
     inertia = sp.Matrix(evolving).jacobian(rates)
     if not inertia.is_square or inertia.has(*rates) or inertia.det() == 0:

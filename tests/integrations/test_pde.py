@@ -141,7 +141,6 @@ FLOW = "space x [m]; time t [s]; field u [m/s] along x; const l = 1 [m]; field p
         (FLOW + "; unknown k(p) [1/s]", "dt(p) = -k*p", "learnt curve"),
         (FLOW + "; unknown k(t) [1/s]", "dt(p) = -k*p", "learnt curve"),
         ("space r, phi [m] polar; time t [s]; field n [1]", "dt(n) = 0", "along an angle"),
-        (FLOW + "; const T = 1 [s]", "dt(p) = -lag(p, T)/T", "no function lag"),
         ("time t [s]; field n [1]", "dt(n) = 0", "simulate"),
         ("space x [m]; field n [1]", "lap(n) = 0", "no time axis"),
         ("space z [m]; time t [s]; field x [1]", "dt(x) = 0", "keeps the name x"),
@@ -150,3 +149,10 @@ FLOW = "space x [m]; time t [s]; field u [m/s] along x; const l = 1 [m]; field p
 def test_refusals(declared, law, message):
     with pytest.raises(pidsl.PidslError, match=message):
         stated(declared, law)
+
+
+def test_a_delay_is_refused():
+    model = pidsl.parse(FLOW.replace("; ", "\n"))
+    p, t = model["p"], model["t"]
+    with pytest.raises(pidsl.PidslError, match="no function lag"):
+        to_pde(model.record, [sp.Eq(p.diff(t), sp.Function("lag")(p, 1))], {})
