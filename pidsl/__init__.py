@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pidsl.api.builder import Builder as Builder
     from pidsl.api.export import load_results as load_results
+    from pidsl.api.fits import FitResult as FitResult
     from pidsl.api.model import Model as Model
     from pidsl.api.model import load as load
     from pidsl.api.model import parse as parse
@@ -31,6 +32,7 @@ _HOMES = {
     "Builder": "api.builder",
     "Collapse": "api.results",
     "Discovery": "api.results",
+    "FitResult": "api.fits",
     "ExtrapolationWarning": "api.results",
     "PidslError": "model.errors",
 }

@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1] / "pidsl"
 NUMERICAL = {"model", "symbolic", "data", "numerics", "results"}
-LIBRARY = NUMERICAL | {"language", "collapse", "weak", "shooting", "discover", "present"}
+LIBRARY = NUMERICAL | {"language", "collapse", "weak", "shooting", "discover", "fit", "present"}
 MAY_IMPORT = {
     "model": set(),
     "language": {"model"},
@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "collapse": NUMERICAL,
     "shooting": NUMERICAL,
     "discover": NUMERICAL | {"weak", "shooting"},
+    "fit": NUMERICAL | {"weak", "shooting", "discover"},
     "present": {"model", "symbolic", "results", "shooting"},
     "api": LIBRARY,
     "integrations": LIBRARY | {"api"},

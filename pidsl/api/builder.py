@@ -7,12 +7,23 @@ from typing import Any
 import numpy as np
 
 from pidsl.api.model import Model, parse
-from pidsl.language.python import as_names, as_node, as_options
+from pidsl.language.build import build_model
+from pidsl.language.python import as_names, as_node, as_options, as_sides, is_equation
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node, name
 from pidsl.model.units import split_quantity, unit_of_value
 
-TRAITS = ("along", "axial", "absolute", "difference", "latex")
+TRAITS = (
+    "along",
+    "axial",
+    "absolute",
+    "difference",
+    "latex",
+    "unmeasured",
+    "error",
+    "bounds",
+    "per_run",
+)
 
 
 class Builder:
@@ -25,12 +36,12 @@ class Builder:
         self.model = parse("")
 
     def build(self) -> Model:
-        return self.model
+        return parse(self.model.record.text)
 
     def _add(self, line: str) -> None:
         if len(line.splitlines()) != 1:
             raise PidslError("a name or a unit cannot hold a line break")
-        self.model = parse(f"{self.model.record.text}{line}\n")
+        self.model = Model(build_model(f"{self.model.record.text}{line}\n", finished=False))
 
     def _declare(self, role: str, names: str, unit: Any, right: Any = None, **traits: Any) -> Any:
         listed = _checked(names)
@@ -67,7 +78,8 @@ class Builder:
         return self._declare("time", name, unit)
 
     def field(self, names: str, unit: Any, components: Any = None, **traits: Any) -> Any:
-        """Traits are `along="x"`, `axial`, `absolute`, `difference` and `latex`."""
+        """Traits are `along="x"`, `axial`, `absolute`, `difference`, `latex`,
+        `unmeasured` and `error`: a number, a share such as "2%", or the name of a column."""
         return self._declare("field", names, unit, components, **traits)
 
     def param(self, names: str, unit: Any, components: Any = None, **traits: Any) -> Any:
@@ -82,7 +94,10 @@ class Builder:
         return self._declare("const", name, unit, value, **traits)
 
     def unknown(self, names: str, unit: Any = None, **traits: Any) -> Any:
-        """`unknown("any")` lets any term have a constant of its own."""
+        """`unknown("any")` lets any term have a constant of its own.
+
+        Further traits are `bounds=(0, 3)` and `per_run`.
+        """
         if unit is None:
             if names != "any":
                 raise PidslError(f"the unknown {names} needs a unit")
@@ -100,12 +115,18 @@ class Builder:
         self._add(f"let {', '.join(_checked(name))} = {self._spelt(expression)}")
         return self.model[name]
 
-    def given(self, left: Any, right: Any = 0, **options: Any) -> None:
-        """Two sides, or one equation as text or sympy."""
-        sides = (left.lhs, left.rhs) if getattr(left, "is_Equality", False) else (left, right)
-        if isinstance(left, str) and "=" in left:
-            sides = left.partition("=")[::2]
-        self._add(f"given {' = '.join(map(self._spelt, sides))}{_with(options)}")
+    def _equation(self, left: Any, right: Any) -> str:
+        return " = ".join(map(self._spelt, as_sides(left if is_equation(left) else (left, right))))
+
+    def given(self, left: Any, right: Any = 0, *, at: Any = None, **options: Any) -> None:
+        """Two sides, or one equation as text or sympy. With `at`, a value at one time."""
+        axis = (*self.model.record.axes, "t")[0]
+        moment = "" if at is None else f" at {axis} = {self._spelt(at)}"
+        self._add(f"given {self._equation(left, right)}{moment}{_with(options)}")
+
+    def fit(self, left: Any, right: Any = 0, **options: Any) -> None:
+        """One line of the system, which `build` checks as a whole."""
+        self._add(f"fit {self._equation(left, right)}{_with(options)}")
 
     def data(
         self,
@@ -134,8 +155,9 @@ class Builder:
         spelt, listed = ", ".join(map(self._spelt, targets)), ", ".join(as_names(inputs))
         self._add(f"collapse {spelt}{listed and f' from {listed}'}{_with(options)}")
 
-    def discover(self, target: Any, **options: Any) -> None:
-        self._add(f"discover {self._spelt(target)}{_with(options)}")
+    def discover(self, target: Any, *, inputs: Iterable[Any] = (), **options: Any) -> None:
+        listed = ", ".join(as_names(inputs))
+        self._add(f"discover {self._spelt(target)}{listed and f' from {listed}'}{_with(options)}")
 
 
 def _checked(names: Any) -> list[str]:
@@ -167,7 +189,11 @@ def _trait(key: str, setting: Any) -> str:
     if key not in TRAITS:
         raise PidslError(f"there is no trait {key}", hint=f"the traits are: {', '.join(TRAITS)}")
     if setting is True:
-        return key
+        return key.replace("_", " ")
+    if key == "bounds":
+        return "in " + "..".join(map(str, setting))
+    if key == "error" and isinstance(setting, str) and not setting.endswith("%"):
+        return f"error {_quoted(setting)}"
     return f"{key} {_quoted(setting) if key == 'latex' else setting}"
 
 

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pidsl.api.display import Displayed
-from pidsl.language import questions
+from pidsl.language import questions, systems
 from pidsl.language.build import build_model, read_model
 from pidsl.language.checker import Checker
-from pidsl.language.python import as_names, as_node, as_options
+from pidsl.language.python import as_names, as_node, as_options, as_sides, is_equation
 from pidsl.model import limits
 from pidsl.model import model as checked
 from pidsl.model.dimension import Dimension
 from pidsl.model.errors import PidslError, located, suggest
 from pidsl.model.expression import name
-from pidsl.model.tasks import Collapse, Discover, Expression, Task
+from pidsl.model.tasks import Collapse, Discover, Expression, Fit, Task
 
 if TYPE_CHECKING:
     from pidsl.api import results, symbolic
+    from pidsl.api.fits import FitResult
     from pidsl.api.similar import ScaleModel
 
 
@@ -123,26 +124,49 @@ class Model(Displayed):
         generator = Generator(self.record, task)
         return Library(generator, generator.all())
 
-    def _discover(self, target: Any, options: dict[str, Any]) -> Discover:
+    def _discover(self, target: Any, options: dict[str, Any], inputs: Any = ()) -> Discover:
+        listed = [name(item) for item in as_names(inputs)]
         with limits.model_budget():
-            return questions.discover(self.record, as_node(target), as_options(options), None)
+            return questions.discover(
+                self.record, as_node(target), as_options(options), None, listed
+            )
 
     def run(self, data: Any = None, *, selector: Any = None) -> list[Any]:
-        """One result for each `collapse` or `discover` line.
+        """One result for each `collapse` or `discover` line, and one for all the `fit` lines.
 
         `data` replaces the model's data lines: a path, a DataFrame, a Dataset, a dict of arrays,
         or a list of those, one for each run. `selector` is a PySINDy optimizer.
         """
         if not self.record.tasks:
-            hint = "add a line such as `collapse u` or `discover dt(u)`"
+            hint = "add a line such as `fit y = a*x`, `collapse u` or `discover dt(u)`"
             raise PidslError(f"{self.record.file} asks no question", hint=hint)
         return self._answer(self.record.tasks, data, selector)
 
     def discover(
-        self, target: Any, data: Any = None, *, selector: Any = None, **options: Any
+        self,
+        target: Any,
+        data: Any = None,
+        *,
+        inputs: Iterable[Any] = (),
+        selector: Any = None,
+        **options: Any,
     ) -> "results.Discovery":
         """Ask a `discover` question that the model's text does not hold."""
-        return self._answer([self._discover(target, options)], data, selector)[0]
+        return self._answer([self._discover(target, options, inputs)], data, selector)[0]
+
+    def fit(self, equations: Any, data: Any = None, **options: Any) -> "FitResult":
+        """Fit one equation or a list of them, each as text, a sympy `Eq` or a pair of sides."""
+        several = isinstance(equations, list | tuple) and all(map(is_equation, equations))
+        listed = equations if several or isinstance(equations, list) else [equations]
+        if not listed:
+            raise PidslError("the list of equations is empty")
+        with limits.model_budget():
+            lines = [
+                questions.fit_line(self.record, left, right, as_options(options), None)
+                for left, right in map(as_sides, listed)
+            ]
+            system = systems.joined(self.record, lines)
+        return self._answer([system], data, None)[0]
 
     def collapse(
         self, target: Any, data: Any = None, *, inputs: Iterable[Any] = (), **options: Any
@@ -156,9 +180,9 @@ class Model(Displayed):
     def _answer(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         # The matrices are small. Threads gain little on them, and lose much when a core is busy.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return self._fit(tasks, data, selector)
+            return self._answers(tasks, data, selector)
 
-    def _fit(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
+    def _answers(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
 
         tasks, answers = list(tasks), {}
@@ -168,6 +192,11 @@ class Model(Displayed):
 
                 with located(task.span):
                     answers[i] = results.publish(collapse(self.record, task, data))
+            elif isinstance(task, Fit):
+                from pidsl.fit.job import fit
+
+                with located(task.span):
+                    answers[i] = results.publish(fit(self.record, task, data))
         if discoveries := {i: t for i, t in enumerate(tasks) if isinstance(t, Discover)}:
             from pidsl.discover.job import discover
 

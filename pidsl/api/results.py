@@ -11,11 +11,13 @@ import numpy as np
 import sympy as sp
 
 from pidsl.api.display import Result
+from pidsl.api.fits import FitResult
 from pidsl.data.load import load_table
 from pidsl.model.errors import PidslError, suggest
 from pidsl.model.polynomial import Atom
 from pidsl.results.collapse import CollapseRecord, Columns, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law
+from pidsl.results.fit import FitRecord
 from pidsl.shooting.simulation import Input, Simulator, interpolated
 
 STEADY_SLACK = 0.01
@@ -25,8 +27,10 @@ class ExtrapolationWarning(UserWarning):
     """A prediction lies beyond the range of the groups in the data."""
 
 
-def publish(record: CollapseRecord | DiscoveryRecord) -> Any:
-    public = Collapse if isinstance(record, CollapseRecord) else Discovery
+def publish(record: CollapseRecord | DiscoveryRecord | FitRecord) -> Any:
+    public = next(
+        kind for kind in (Collapse, Discovery, FitResult) if issubclass(kind, type(record))
+    )
     return public(**{field.name: getattr(record, field.name) for field in fields(record)})
 
 

@@ -40,7 +40,10 @@ def read_model(path: Path) -> Model:
     return build_model(decode(content, str(path)), str(path), path.resolve().parent)
 
 
-def build_model(text: str, file: str = "<model>", folder: Path = Path()) -> Model:
+def build_model(
+    text: str, file: str = "<model>", folder: Path = Path(), finished: bool = True
+) -> Model:
+    """Until the text is `finished`, its `fit` lines need not make a whole system."""
     _check_size(len(text), file)
     builder, length = _Builder(), 0
     with builder.budget:
@@ -52,7 +55,8 @@ def build_model(text: str, file: str = "<model>", folder: Path = Path()) -> Mode
         for statement in statements:
             builder.parse(statement)
         model = builder.define(builder.declare())
-        model = replace(builder.ask(model), text=text, file=file, folder=folder)
+        model = builder.join(builder.ask(model)) if finished else builder.ask(model)
+        model = replace(model, text=text, file=file, folder=folder)
     if builder.problems:
         raise PidslError.of(builder.problems)
     return model
@@ -175,13 +179,15 @@ class _Builder:
         for statement, tree in self.each("given", "data", "collapse", "discover", "fit"):
             with self.gathering(statement):
                 found += _question(statement, tree, model)
-        model = replace(
+        return replace(
             model,
             givens=tuple(item for item in found if isinstance(item, Given)),
             sources=tuple(item for item in found if isinstance(item, Source)),
             tasks=tuple(item for item in found if isinstance(item, Task)),
             conditions=tuple(item for item in found if isinstance(item, Condition)),
         )
+
+    def join(self, model: Model) -> Model:
         if self.each("fit") and not self.problems:  # a broken line would be missed in the system
             with self.gathering(self.each("fit")[0][0]):
                 model = _with_one_fit(model)

@@ -42,6 +42,20 @@ def as_node(value: Any, depth: int = 0) -> Node:
     raise PidslError(f"{value!r:.60} is neither text, a number nor a sympy expression")
 
 
+def is_equation(value: Any) -> bool:
+    return "=" in value if isinstance(value, str) else getattr(value, "is_Equality", False)
+
+
+def as_sides(equation: Any) -> tuple[Node, Node]:
+    """Of an equation as text, as a sympy `Eq`, or as a pair."""
+    sides = equation
+    if is_equation(equation):
+        sides = equation.partition("=")[::2] if isinstance(equation, str) else equation.args
+    if not isinstance(sides, list | tuple) or len(sides) != 2:
+        raise PidslError(f"{equation!r:.60} is not an equation", hint='write one as "y = a*x"')
+    return as_node(sides[0]), as_node(sides[1])
+
+
 def _is_sympy(value: Any) -> bool:
     """Without importing sympy, which takes longer than most questions do."""
     sympy = sys.modules.get("sympy")

@@ -18,6 +18,7 @@ POWERS = 10
 ARGUMENTS = 3  # of an unknown function
 FIT_UNKNOWNS = 50  # an unknown `per run` counts once
 FIT_STATES = 20
+FIT_SLOPES = 50_000_000  # measured values times fitted numbers
 LIBRARY_TERMS = 20_000  # counted beforehand, so with those that turn out to be dependent
 LIBRARY_PRODUCTS = 100_000  # products of fields and derivatives that a library may examine
 MODEL_STEPS = 600_000  # of algebra, to check a model or one expression

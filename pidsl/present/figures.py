@@ -9,7 +9,7 @@ from matplotlib.mathtext import MathTextParser
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.present.latex import Latex, tidy
-from pidsl.present.panels import Label, Panel, Series, title_of
+from pidsl.present.panels import AREA_OPACITY, Label, Panel, Series, title_of
 from pidsl.present.text import Text
 
 PANEL_INCHES = 4.6, 3.7
@@ -59,6 +59,8 @@ def _series(axes: Any, series: Series) -> None:
             axes.scatter(series.x, series.y, 12, linewidths=0, alpha=0.8, rasterized=True, **style)
         case "line":
             axes.plot(series.x, series.y, linewidth=1, **style)
+        case "area":
+            axes.fill(series.x, series.y, alpha=AREA_OPACITY, linewidth=0, **style)
         case "ring":
             axes.plot(series.x, series.y, "o", markersize=13, fillstyle="none", **style)
         case "bars":

@@ -6,7 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from pidsl.model.expression import name
+from pidsl.model.model import Model
 from pidsl.present.page import Cell
+from pidsl.present.symbolic import unit_node
 
 Label = tuple[Cell, ...]  # words and mathematics, side by side
 Values = tuple[np.ndarray, Label]
@@ -15,6 +18,7 @@ LOG_RATIO = 100  # positive values that span more than this get a logarithmic ax
 BLUE, ORANGE = "#2a6099", "#d9730d"
 VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 SHADES = 32
+AREA_OPACITY = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,9 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A line breaks at NaN. Bars run from the y axis to x."""
+    """A line breaks at NaN. Bars run from the y axis to x. An area is given by its outline."""
 
-    kind: Literal["dots", "line", "ring", "bars"]
+    kind: Literal["dots", "line", "ring", "bars", "area"]
     x: np.ndarray
     y: np.ndarray
     colour: str | np.ndarray = BLUE  # dots may have one each
@@ -48,6 +52,12 @@ class Panel:
 
 def title_of(panels: Sequence[Panel]) -> str:
     return "; ".join(panel.title for panel in panels)
+
+
+def quantity(model: Model, key: str, values: np.ndarray) -> Values:
+    """Values in their declared unit, and their label."""
+    unit = model.owners[key].unit
+    return unit.from_si(values), (name(key), "  [", unit_node(unit), "]")
 
 
 def wide(values: np.ndarray, ratio: float = LOG_RATIO) -> bool:

@@ -7,30 +7,37 @@ import numpy as np
 
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node, name
-from pidsl.model.model import Model
 from pidsl.present.collapses import output_node
+from pidsl.present.fit_plots import fit_figures
 from pidsl.present.laws import term_node
 from pidsl.present.numbers import percent
-from pidsl.present.panels import ORANGE, Label, Panel, Scale, Series, Values, scatter, wide
+from pidsl.present.panels import (
+    ORANGE,
+    Label,
+    Panel,
+    Scale,
+    Series,
+    Values,
+    quantity,
+    scatter,
+    wide,
+)
 from pidsl.present.printer import signed
-from pidsl.present.symbolic import powers_node, unit_node
+from pidsl.present.symbolic import powers_node
 from pidsl.results.collapse import CollapseRecord, Response, group_values, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law, Trace
+from pidsl.results.fit import FitRecord
 from pidsl.shooting.simulation import Simulator
 
 MOST_CURVES = 60
 
 
-def figures(record: CollapseRecord | DiscoveryRecord) -> list[list[Panel]]:
+def figures(record: CollapseRecord | DiscoveryRecord | FitRecord) -> list[list[Panel]]:
+    if isinstance(record, FitRecord):
+        return list(fit_figures(record))
     if isinstance(record, CollapseRecord):
         return [f for response in record.responses for f in _collapse(record, response)]
     return [[panel] for panel in _discovery(record)]
-
-
-def quantity(model: Model, key: str, values: np.ndarray) -> Values:
-    """Values in their declared unit, and their label."""
-    unit = model.owners[key].unit
-    return unit.from_si(values), (name(key), "  [", unit_node(unit), "]")
 
 
 def parity(measured: np.ndarray, fitted: np.ndarray, label: Label) -> Panel:

@@ -10,18 +10,20 @@ from pidsl.model.expression import Node, written
 from pidsl.model.model import Model
 from pidsl.present.codec import decode, encode
 from pidsl.present.collapses import collapse_page, law_node, output_node
+from pidsl.present.fits import fit_page
 from pidsl.present.latex import as_math
 from pidsl.present.laws import discovery_page, term_node
 from pidsl.present.text import Ascii, as_text
 from pidsl.results.collapse import CollapseRecord
 from pidsl.results.discovery import DiscoveryRecord
 from pidsl.results.estimate import Estimate
+from pidsl.results.fit import FitRecord
 from pidsl.symbolic.group import Group
 
 FORMAT, VERSION = "pidsl-results", 1
-KINDS = {"collapse": CollapseRecord, "discover": DiscoveryRecord}
+KINDS = {"collapse": CollapseRecord, "discover": DiscoveryRecord, "fit": FitRecord}
 INDENTED_LEVELS = 4
-Record = CollapseRecord | DiscoveryRecord
+Record = CollapseRecord | DiscoveryRecord | FitRecord
 
 
 def as_json(records: Sequence[Record]) -> str:
@@ -46,6 +48,8 @@ def _dump(value: Any, level: int = 0) -> str:
 def _entry(record: Record) -> Any:
     if isinstance(record, CollapseRecord):
         kind, page, summary = "collapse", collapse_page(record), _collapse(record)
+    elif isinstance(record, FitRecord):
+        kind, page, summary = "fit", fit_page(record), _fit(record)
     else:
         kind, page, summary = "discover", discovery_page(record), _discovery(record)
     head = {"kind": kind, "found": record.found, "r2": record.r2, "notes": page.notes}
@@ -93,6 +97,15 @@ def _discovery(record: DiscoveryRecord) -> dict[str, Any]:
     }
 
 
+def _fit(record: FitRecord) -> dict[str, Any]:
+    unknowns = {
+        key: {"value": value, "interval": record.intervals[key]}
+        | {"unit": record.model.owners[key].unit.text}
+        for key, value in record.unknowns.items()
+    }
+    return {"equations": list(map(str, record.lines)), "unknowns": unknowns}
+
+
 def from_json(content: bytes, file: str, build: Callable[[str, str], Model]) -> list[Record]:
     """`build` makes a model from its text and its file's name."""
     try:
@@ -114,6 +127,9 @@ def from_json(content: bytes, file: str, build: Callable[[str, str], Model]) -> 
 
 def _tried(record: Record) -> Record:
     """Use a record once, so that a damaged one fails while it is being loaded."""
+    if isinstance(record, FitRecord):
+        as_text(fit_page(record))
+        return record
     if isinstance(record, DiscoveryRecord):
         as_text(discovery_page(record))
         for law in (*filter(None, [record.law]), *record.coupled):

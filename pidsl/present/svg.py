@@ -8,7 +8,7 @@ import numpy as np
 
 from pidsl.model.expression import number
 from pidsl.model.model import Model
-from pidsl.present.panels import Label, Panel, Scale, Series
+from pidsl.present.panels import AREA_OPACITY, Label, Panel, Scale, Series
 from pidsl.present.text import Text
 
 # In pixels: the plotting area, the margins around it, and the size of text.
@@ -109,6 +109,10 @@ def _series(series: Series, x: np.ndarray, y: np.ndarray) -> Iterator[str]:
     for colour in np.unique(series.colour):
         points = np.column_stack([x, y])[known & moved & (series.colour == colour)]
         match series.kind:
+            case "area":
+                corners = " ".join(f"{a},{b}" for a, b in points)
+                yield f'<polygon points="{corners}" fill="{colour}" opacity="{AREA_OPACITY}"/>'
+                continue
             case "dots":
                 spots = np.unique(points.round() @ [1, 1j])
                 path = "".join(f"M{spot.real:g} {spot.imag:g}h0" for spot in spots)

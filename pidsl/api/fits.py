@@ -1,0 +1,45 @@
+"""The result of `fit`, with what a user does with it."""
+
+from typing import Any
+
+from pidsl.api.display import Result
+from pidsl.model.errors import PidslError
+from pidsl.results.fit import FitRecord
+
+
+class FitResult(Result, FitRecord):
+    @property
+    def notes(self) -> tuple[str, ...]:
+        from pidsl.present.fits import fit_notes
+
+        return fit_notes(self)
+
+    @property
+    def groups(self) -> dict[Any, Any]:
+        return {}
+
+    def predict(self, table: Any, run: str | None = None) -> Any:
+        """What the algebraic lines explain, for new rows, in its declared unit.
+
+        A row with a gap gives NaN, and several lines give a dict. An unknown that is `per run`
+        takes its value in `run`, or else in each row's own run.
+        """
+        from pidsl.fit.prediction import predict
+
+        predicted = predict(self, table, None if run is None else self._run(run))
+        return predicted if len(predicted) > 1 else predicted.popitem()[1]
+
+    def to_pde(self, **options: Any) -> Any:
+        """The equations as a py-pde `PDE` in SI. The options go to it, such as `bc`."""
+        from pidsl.api.pde import to_pde
+
+        return to_pde(self.model, self.equations, self.values(), **options)
+
+    def _run(self, run: Any) -> str:
+        from pidsl.data.store import run_key
+
+        if (key := run_key(run)) not in self.runs:
+            raise PidslError(
+                f"there is no run {run}", hint=f"the runs are: {', '.join(self.runs[:9])}"
+            )
+        return key

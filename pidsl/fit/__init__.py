@@ -1,0 +1,1 @@
+"""The constants of equations that the user states. It starts in `job.py`."""

@@ -1,0 +1,171 @@
+"""Fit equations that hold no derivative to the rows of a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import combinations_with_replacement
+from operator import mul
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.deviations import load_measured_table
+from pidsl.data.records import Table
+from pidsl.fit.objective import Slots, check_size, polish
+from pidsl.fit.per_run import least_minima_of_runs
+from pidsl.fit.report import Assessment, rival_of
+from pidsl.fit.response import MEASURED, Explained
+from pidsl.fit.rows import RowFit, Rows
+from pidsl.fit.search import JUDGING_ROWS
+from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
+from pidsl.fit.verdict import best_mend
+from pidsl.fit.weighting import Solution, relative_deviations, weighed
+from pidsl.model.errors import PidslError
+from pidsl.model.expression import written
+from pidsl.model.factored import whole
+from pidsl.model.model import Model
+from pidsl.model.numeric import evaluate
+from pidsl.model.polynomial import ONE, Atom, Polynomial
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Fit
+from pidsl.results.fit import DRAWN_POINTS, DRAWN_RUNS, FitRecord, Mend, Portrait
+
+CURVE_POINTS = 300
+MENDING_DEGREE = 3
+
+
+def fit_table(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -> FitRecord:
+    refuse_unmeasured(model, balances)
+    laws = [Explained.by(model, balance) for balance in balances]
+    tables = [
+        load_measured_table(model, names_in(model, [law.misfit, law.response], *MEASURED), data)
+        for law in laws
+    ]
+    labels = sorted({key for table in tables for key in table.keys})
+    equal = task.weights == "equal"
+    lines = tuple(_rows(model, *pair, labels, equal) for pair in zip(laws, tables))
+    slots = Slots.of(
+        model, names_in(model, (law.misfit for law in laws), Role.UNKNOWN), len(labels)
+    )
+    check_size(sum(map(len, lines)), len(slots), all(line.stated for line in lines))
+    solution, others = _solved(RowFit(lines, slots), equal)
+    assessment = Assessment(solution, classical=equal and not model.axes)
+    mends = [_mend(model, assessment, i, balance.line) for i, balance in enumerate(balances)]
+    record = assessment.record(model, task, labels, mends)
+    portraits = [p for i, law in enumerate(laws) for p in _portraits(assessment, i, law, labels)]
+    return replace(
+        record,
+        rival=rival_of(record, assessment, others),
+        remarks=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        portraits=tuple(portraits),
+    )
+
+
+def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: bool) -> Rows:
+    """The rows are sorted and then shuffled, so that nothing depends on the order they came in."""
+    runs = np.array([labels.index(key) for key in table.keys])[table.run]
+    errors = {} if equal else dict(sorted(table.deviations.items()))
+    order = _sorting([*table.columns.values(), *errors.values(), runs])
+    order = order[np.random.default_rng(0).permutation(len(order))]
+    columns: dict[Atom, Any] = {model.atom(key): v[order] for key, v in table.columns.items()}
+    inputs = tuple(atom for atom, v in columns.items() if atom != law.target and np.ptp(v))
+    columns |= {Atom(name=key): value for key, value in model.constants.items()}
+    with np.errstate(all="ignore"):
+        measured = evaluate(law.response, columns.__getitem__) + np.zeros(len(order))
+    if lost := int((~np.isfinite(measured)).sum()):
+        hint = "leave them out with `where` in the data line"
+        raise PidslError(f"{law.label} has no value in {lost} of {len(order)} rows", hint=hint)
+    deviations, carried = np.full(len(order), measured.std() or abs(measured[0]) or 1.0), []
+    for key, values in errors.items():
+        slope = law.misfit.partial(model.atom(key))
+        if key == law.target.name and not names_in(model, [slope], Role.UNKNOWN):
+            deviations = np.abs(evaluate(slope, columns.__getitem__)) * values[order]
+        elif key == law.target.name:  # a first-order misfit is in the target's own terms
+            deviations = values[order]
+        else:
+            columns[error := Atom(name=f"±{key}")] = values[order]
+            carried.append(whole(slope, 2) * Polynomial.of(error, 2))
+    spread = Polynomial.sum(carried) or None
+    parts = columns, measured, runs[order], deviations, inputs, law.target.name in errors, spread
+    return Rows(law.label, law.misfit, *parts)
+
+
+def _sorting(columns: list[np.ndarray]) -> np.ndarray:
+    """As lexsort does, which takes several times as long where the first column has no ties."""
+    order = np.argsort(columns[0])
+    return order if np.diff(columns[0][order]).all() else np.lexsort(columns[::-1])
+
+
+def _solved(fit: RowFit, equal: bool) -> tuple[Solution, np.ndarray]:
+    """The likeliest solution, and other minima."""
+    minima = least_minima_of_runs(fit)
+    observed = fit.compared(minima[0])
+    for one in observed:
+        if lost := int((~np.isfinite(one.misfit)).sum()):
+            cause = f"the equation for {one.name} has no value in {lost} of {len(one.misfit)} rows"
+            hint = "look for a root, power or logarithm of a negative value, or a division by zero"
+            raise PidslError(cause + ", whatever the unknowns" * bool(len(fit.slots)), hint=hint)
+    solutions = [weighed(fit, minima[0], equal)]
+    if not equal and (relative := relative_deviations(observed)):
+        fit = fit.weighted(relative)
+        minima = np.vstack([least_minima_of_runs(fit), minima])
+        solutions.append(weighed(fit, polish(fit, minima, 0).values[0], equal))
+    return min(solutions, key=lambda solution: solution.length), minima
+
+
+def _mend(model: Model, assessment: Assessment, index: int, number: int) -> Mend | None:
+    """Among the low powers of the inputs, and their products."""
+    fit: Any = assessment.solution.objective
+    line, values = fit.lines[index].taking(slice(JUDGING_ROWS)), assessment.solution.values
+    factors = [Polynomial.of(atom) for atom in line.inputs]
+    degrees = range(1, MENDING_DEGREE + (len(factors) < 6))
+    terms = [
+        ONE,
+        *(reduce(mul, c) for n in degrees for c in combinations_with_replacement(factors, n)),
+    ]
+    terms += [Polynomial.of(atom, -1) for atom in line.inputs]
+    own = fit.on([line])
+    residuals, slopes = own.linearised(values[None], tuple(own.slots.places))
+    columns = np.array([own.evaluated(line, term, values) for term in terms]) / line.deviations
+    nodes = [(number, written(term, model.axes)) for term in terms]
+    return best_mend(residuals[0], slopes[0][slopes[0].any(axis=1)], columns, nodes, len(line))
+
+
+def _portraits(
+    assessment: Assessment, index: int, law: Explained, labels: list[str]
+) -> Iterator[Portrait]:
+    fit: Any = assessment.solution.objective
+    values, observed = assessment.solution.values, assessment.solution.observed[index]
+    whole_line: Rows = fit.lines[index]
+    apart = len(fit.slots) > len(fit.slots.places)
+    runs = np.unique(whole_line.runs)[:DRAWN_RUNS] if apart else [None]
+    for run in runs:
+        rows = np.flatnonzero((whole_line.runs == run) | (run is None))[: DRAWN_POINTS // len(runs)]
+        line = whole_line.taking(rows)
+        measured, across = line.columns[law.target], None
+        if len(line.inputs) == 1:
+            across, x = line.inputs[0].name, line.columns[line.inputs[0]]
+            curve = _curve(assessment, law, line)
+        else:
+            x, curve = law.solved(fit.known(line, values), measured), np.zeros((3, 0))
+        stated = line.deviations if line.stated and law.label == law.target.name else None
+        residuals = (observed.misfit / observed.deviations)[rows]
+        label = None if run is None else labels[run]
+        yield Portrait(law.target.name, across, label, x, measured, residuals, curve, stated)
+
+
+def _curve(assessment: Assessment, law: Explained, line: Rows) -> np.ndarray:
+    fit: Any = assessment.solution.objective
+    [across], values = line.inputs, assessment.solution.values
+    x = np.unique(line.columns[across])
+    grid = np.union1d(
+        np.linspace(x[0], x[-1], CURVE_POINTS // 2),
+        np.quantile(x, np.linspace(0, 1, CURVE_POINTS // 2)),
+    )
+    near = line.taking(np.abs(line.columns[across] - grid[:, None]).argmin(axis=1))
+    near = replace(near, columns={**near.columns, across: grid})
+    fitted = law.solved(fit.known(near, values), near.columns[law.target])
+    near = replace(near, columns={**near.columns, law.target: fitted}, spread=None)
+    unit = np.abs(fit.evaluated(near, law.misfit.partial(law.target), values))
+    slopes = fit.on([replace(near, deviations=unit)]).slopes(values[None])[0]
+    return np.array([grid, fitted, assessment.uncertainty.band(slopes)])

@@ -1,0 +1,73 @@
+"""Of equal fits, choose the one that a person would write: positive, and with a small phase."""
+
+from collections.abc import Callable, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from pidsl.fit.objective import LeastSquares, Slots
+from pidsl.fit.rows import RowFit
+from pidsl.fit.starts import PERIODIC
+from pidsl.fit.statement import functions_in
+from pidsl.model.numeric import evaluate
+from pidsl.model.polynomial import Atom
+from pidsl.numerics.nonlinear import sum_of_squares
+
+SAME = 1e-7  # sums of squares that differ by this share are equal
+MOST_FLIPS = 300  # sets of signs that are tried at once
+
+
+def phases(fit: RowFit, slots: Slots) -> dict[int, float]:
+    """The slots that are added inside a sine, with the change that makes half a turn."""
+    found = {}
+    for wave in (atom for line in fit.lines for atom in functions_in(line.misfit, *PERIODIC)):
+        for slot, name in enumerate(slots.names):
+            slope = wave.inner.partial(Atom(name=name))
+            if slope and not any(slope.atoms()):
+                found[slot] = np.pi / abs(evaluate(slope, lambda _: 0.0))
+    return found
+
+
+def plainest(
+    objective: LeastSquares,
+    equal: np.ndarray,
+    typical: np.ndarray,
+    half_turns: Mapping[int, float],
+    whole: Callable[[np.ndarray], np.ndarray] = lambda values: values,
+) -> np.ndarray:
+    """`equal` holds sets that fit equally. `whole` adds the values that follow from a set."""
+    turning, halves = list(half_turns), np.array(list(half_turns.values()))
+    low, high = objective.slots.bounds
+
+    def oddness(values: np.ndarray) -> np.ndarray:
+        negatives = (whole(values) < 0).sum(axis=1) - (values[:, turning] < 0).sum(axis=1)
+        distance = np.abs(np.log(np.abs(values / typical) + 1e-9))
+        distance[:, turning] = np.abs(values[:, turning]) / halves
+        return np.asarray(negatives + np.tanh(distance.mean(axis=1)).round(6) / 2)
+
+    with np.errstate(all="ignore"):
+        best = equal[oddness(equal).argmin()]
+        least = sum_of_squares(objective.residuals(best[None]))[0]
+        while turning or (whole(best[None]) < 0).any():
+            moved = _moves(best, half_turns)
+            moved = moved[((low <= moved) & (moved <= high)).all(axis=1)]
+            alike = sum_of_squares(objective.residuals(moved)) <= least * (1 + SAME) + 1e-20
+            moved = np.vstack([best, moved[alike]])
+            if not (choice := oddness(moved).argmin()):
+                break
+            best = moved[choice]
+    return np.asarray(best)
+
+
+def _moves(values: np.ndarray, half_turns: Mapping[int, float]) -> np.ndarray:
+    """The values with up to three signs changed, and with each phase at its least."""
+    subsets = [subset for size in range(4) for subset in combinations(range(len(values)), size)]
+    flipped = np.tile(values, (min(len(subsets), MOST_FLIPS), 1))
+    for row, subset in zip(flipped, subsets):
+        row[list(subset)] *= -1
+    moves = [flipped]
+    for slot, half in half_turns.items():
+        for extra in (0, half):
+            moves.append(turned := flipped.copy())
+            turned[:, slot] = (turned[:, slot] + extra + half) % (2 * half) - half
+    return np.vstack(moves)
