@@ -78,9 +78,9 @@ def descend(
                 break
             now, ends = values[active], (low[active], high[active])
             local = slopes(now) if slopes else jacobian(residuals, now, here[active], floors)
-            local = _within(local, here[active], now, *ends) if bounds else local
+            local = within_bounds(local, here[active], now, *ends) if bounds else local
             dampings = damping[active, None] * np.array([1e-2, 1, 1e2])
-            trials = now[:, None] + _steps(local, here[active], dampings)
+            trials = now[:, None] + damped_steps(local, here[active], dampings)
             trials = np.clip(trials, ends[0][:, None], ends[1][:, None])
             there = residuals(trials.reshape(-1, values.shape[1])).reshape(*dampings.shape, -1)
             after = sum_of_squares(there)
@@ -94,7 +94,7 @@ def descend(
     return Minima.of(values, squares)
 
 
-def _within(
+def within_bounds(
     slopes: np.ndarray, residuals: np.ndarray, values: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
     """An unknown that is pushed against its bound takes no part in the step."""
@@ -103,7 +103,7 @@ def _within(
     return slopes * ~held[:, :, None] if held.any() else slopes
 
 
-def _steps(slopes: np.ndarray, residuals: np.ndarray, dampings: np.ndarray) -> np.ndarray:
+def damped_steps(slopes: np.ndarray, residuals: np.ndarray, dampings: np.ndarray) -> np.ndarray:
     """The step for each set and each of its dampings, with Marquardt's scaling."""
     lengths = np.sqrt(sum_of_squares(slopes))
     lengths = np.where(lengths > 0, lengths, 1)
