@@ -5,37 +5,50 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pidsl.data.records import Run
+from pidsl.data.records import Cloud, Run
 from pidsl.model.chart import GLOBE, SPHERICAL
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.progress import tracked
 from pidsl.weak.grid.integration import GridIntegrals
 from pidsl.weak.grid.layout import Layout, lay_out, supported_order
+from pidsl.weak.scattered.integration import TileIntegrals
+from pidsl.weak.scattered.tiling import Tiling, tile
 
-Discretisation = Layout
+Discretisation = Layout | Tiling
 SLACK = 1e-6  # of a range: the rounding of coordinates that were saved with few digits
 
 
 def discretise(
-    model: Model, runs: Sequence[Run], orders: tuple[int, ...], pointwise: bool, tally: Counter[str]
+    model: Model,
+    runs: Sequence[Run | Cloud],
+    orders: tuple[int, ...],
+    pointwise: bool,
+    tally: Counter[str],
 ) -> list[Discretisation]:
     """`orders` holds the highest derivative along each axis. `tally` counts what was mended."""
+    if pointwise and (clouds := [run for run in runs if isinstance(run, Cloud)]):
+        cause = f"`method = stls` needs a grid, but the points of {clouds[0].label} are scattered"
+        raise PidslError(cause, hint="the default method takes them")
     layouts = [
-        lay_out(model, run, orders, pointwise, len(runs), tally) for run in tracked(runs, "runs")
+        tile(model, run, orders, len(runs))
+        if isinstance(run, Cloud)
+        else lay_out(model, run, orders, pointwise, len(runs), tally)
+        for run in tracked(runs, "runs")
     ]
     for layout in layouts:
         _check_bounds(model, layout)
     return layouts
 
 
-def integrals_of(layout: Discretisation) -> GridIntegrals:
-    return GridIntegrals(layout)
+def integrals_of(layout: Discretisation) -> GridIntegrals | TileIntegrals:
+    return GridIntegrals(layout) if isinstance(layout, Layout) else TileIntegrals(layout)
 
 
-def highest_order(model: Model, runs: Sequence[Run]) -> tuple[int, str, int]:
+def highest_order(model: Model, runs: Sequence[Run | Cloud]) -> tuple[int, str, int]:
     """The highest derivative in space that the runs allow, the shortest axis, and its length."""
-    lengths = ((len(g), axis) for run in runs for axis, g in zip(model.space, run.coordinates))
+    grids = (run.coordinates for run in runs if isinstance(run, Run))
+    lengths = ((len(grid), axis) for each in grids for axis, grid in zip(model.space, each))
     length, axis = min(lengths, default=(10**9, ""))
     return supported_order(length), axis, length
 

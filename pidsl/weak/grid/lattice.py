@@ -24,8 +24,12 @@ class WindowLattice:
         """The sum about each place, by (components, *lattice, ...)."""
         lattice = np.zeros((len(values), *self.kept.shape, *values.shape[2:]))
         lattice[:, self.kept] = values
-        for axis, size in enumerate(self.kept.shape, 1):
-            sums = np.cumsum(np.insert(lattice, 0, 0, axis=axis), axis=axis)
-            ends = (np.clip(np.arange(size) + shift, 0, size) for shift in (radius + 1, -radius))
-            lattice = np.subtract(*(sums.take(end, axis=axis) for end in ends))
+        for axis in range(self.kept.ndim):
+            lattice = sliding_sums(lattice, 1 + axis, radius)
         return lattice
+
+
+def sliding_sums(values: np.ndarray, axis: int, radius: int) -> np.ndarray:
+    sums, size = np.cumsum(np.insert(values, 0, 0, axis=axis), axis=axis), values.shape[axis]
+    ends = (np.clip(np.arange(size) + shift, 0, size) for shift in (radius + 1, -radius))
+    return np.asarray(np.subtract(*(sums.take(end, axis=axis) for end in ends)))

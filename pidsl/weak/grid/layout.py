@@ -58,7 +58,7 @@ class Layout:
     @property
     def widths(self) -> list[float]:
         """The half-width of the windows along each axis, in SI."""
-        return [np.ptp(w.grid) / len(w.grid) * max(1, w.half) or 1.0 for w in self.windows]
+        return [windows.width for windows in self.windows]
 
     @property
     def window_size(self) -> str:

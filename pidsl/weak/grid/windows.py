@@ -36,6 +36,11 @@ class Windows:
         return np.asarray(self.grid[self.starts + self.half])
 
     @property
+    def width(self) -> float:
+        """The half-width, in SI."""
+        return float(np.ptp(self.grid) / len(self.grid) * max(1, self.half) or 1)
+
+    @property
     def overlap(self) -> bool:
         return len(self) > 1 and bool(np.diff(self.starts).min() < self.half)
 
