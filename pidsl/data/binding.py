@@ -1,26 +1,31 @@
 """Bind the model's names to the variables of one store."""
 
-import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from pidsl.data.conversion import Converter
 from pidsl.data.criteria import holds, operands
-from pidsl.data.files import unreadable
-from pidsl.data.labels import doubt, heading, matches, tidy, unit_beside, unit_within
+from pidsl.data.labels import heading, matches, tidy
 from pidsl.data.patterns import Origin
-from pidsl.data.store import ROW, Array, Dims, Store, Variable, as_text, listing, run_key
-from pidsl.data.values import fetch, in_si, is_lazy, numbers
-from pidsl.model.dimension import DIMENSIONLESS
+from pidsl.data.store import (
+    CLOCK,
+    COMPONENT,
+    ROW,
+    Array,
+    Dims,
+    Store,
+    Variable,
+    as_text,
+    listing,
+)
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.sources import Criterion, Source, Steps
-from pidsl.model.units import Unit, file_unit, si_unit
 
 
 @dataclass
@@ -41,6 +46,7 @@ class Binder:
         self.table = any(variable.dims == ROW for variable in self.store.variables.values())
         spelled = (self.bindings.get(name, name) for name in self.model.owners)
         self.taken = frozenset(tidy(word) for word in spelled if isinstance(word, str))
+        self.converter = Converter(self.model, self.source, self.store, self.notes)
         self.wholes: dict[str, Array] = {}
 
     def label(self, name: str) -> str | None:
@@ -54,10 +60,16 @@ class Binder:
             if self.strict:
                 raise self.lacks(f'"{word}"', "")
             found = matches(self.labels, self.table, name, self.taken)
-        if len(found) > 1 or (found and self.store.variables[found[0]].attrs.get("repeated")):
+        if not found and name == self.model.time and bound is None:
+            found = [key for key in self.labels if self._has(key, "axis") == CLOCK["axis"]][:1]
+        found = [label for label in found if not self._has(label, "linked")] or found
+        if len(found) > 1 or (found and self._has(found[0], "repeated")):
             cause = f"{self.store.label} has more than one {word}: {listing(found)}"
             raise PidslError(cause, hint=f'give each its own name, and say with {name} = "..."')
         return found[0] if found else None
+
+    def _has(self, label: str, attribute: str) -> Any:
+        return self.store.variables[label].attrs.get(attribute)
 
     def lacks(self, what: str, hint: str) -> PidslError:
         noun = "column" if self.table else "variable"
@@ -91,15 +103,8 @@ class Binder:
         """A name in `where`: in SI if the model declares it, and else as the file has it."""
         if name in self.model.owners:
             return self.bind([name]).get(name)
-        if not (label := self.label(name)):
-            return None
-        variable, values = self.store.variables[label], self.fetch(label)[0]
-        if values.dtype.kind in "fiub":
-            values = in_si(values, si_unit(DIMENSIONLESS), variable.attrs)
-        elif values.dtype.kind in "OSUT":
-            with suppress(PidslError):  # text stays text
-                values = self._numbers(label, values, False)[0]
-        return Array(values, variable.dims or (None,) * values.ndim, label).squeezed()
+        label = self.label(name)
+        return self.converter.plain(label).squeezed() if label else None
 
     @cached_property
     def _unwanted(self) -> Any:
@@ -146,14 +151,17 @@ class Binder:
     def _component(self, name: str, quantity: Quantity, label: str) -> Array:
         if label not in self.wholes:
             self.wholes[label] = self._read(quantity.name, quantity, label)
-        whole, count = self.wholes[label], len(self.model.space)
+        whole, count = self.wholes[label], quantity.width
+        if COMPONENT in whole.dims:
+            key = tuple(slice(count if dim == COMPONENT else None) for dim in whole.dims)
+            whole = replace(whole, values=whole.values[key]).squeezed()
         others = {*map(str.casefold, self.model.axes), *self.source.by}
-        slots = [i for i, dim in enumerate(whole.dims) if dim == quantity.name] or [
+        slots = [i for i, dim in enumerate(whole.dims) if dim in (quantity.name, COMPONENT)] or [
             i
             for i, (dim, size) in enumerate(zip(whole.dims, whole.values.shape))
             if size == count and (dim is None or dim.casefold() not in others)
         ]
-        index = quantity.components.index(name)
+        index, chart = quantity.components.index(name), self.model.chart
         if count == 1:
             return whole
         if [whole.values.shape[i] for i in slots] != [count] * quantity.rank:
@@ -161,73 +169,29 @@ class Binder:
             cause = f"{self.store.label}: cannot tell which axis of {label} holds the components"
             hint = f"its shape is {whole.values.shape}; name its axes, as in axes ({example})"
             raise PidslError(f"{cause} {listing(quantity.components)}", hint=hint)
-        key: list[Any] = [slice(None)] * len(whole.dims)
+        place: list[Any] = [slice(None)] * len(whole.dims)
         for slot, axis in zip(slots, np.unravel_index(index, (count,) * quantity.rank)):
-            key[slot] = self._position(whole.dims[slot], int(axis), name)
+            words = name, chart.frame[chart.directions(count)[axis]]
+            place[slot] = self._position(whole.dims[slot], int(axis), words)
         dims = tuple(dim for i, dim in enumerate(whole.dims) if i not in slots)
-        return replace(whole, values=whole.values[tuple(key)], dims=dims)
+        return replace(whole, values=whole.values[tuple(place)], dims=dims)
 
-    def _position(self, dim: str | None, axis: int, name: str) -> int:
+    def _position(self, dim: str | None, axis: int, words: Iterable[str]) -> int:
         """Labels along a component axis override its order."""
         if dim in self.store.variables and dim not in self.model.quantities:
             labels = [as_text(cell) for cell in np.ravel(self.fetch(str(dim))[0])]
-            for word in (name, self.model.space[axis]):
+            for word in words:
                 if word in labels:
                     return labels.index(word)
         return axis
 
     def fetch(self, label: str) -> tuple[Any, str | None]:
-        try:
-            return fetch(self.store.variables[label].values)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise unreadable(f"{label} in {self.store.label}", error) from error
-
-    def _place(self, label: str, row: int) -> str:
-        in_table = self.store.variables[label].dims == ROW and row >= 0
-        return f"{self.store.place(row) if in_table else self.store.label}: {label}"
-
-    def _numbers(self, label: str, values: Any, clock: bool) -> tuple[Any, str | None]:
-        if values.dtype.kind in "OSUT" and (marks := {*map(run_key, self.source.missing)}):
-            gaps = np.reshape([run_key(cell) in marks for cell in values.flat], values.shape)
-            values = np.where(gaps, np.nan, values.astype(object))
-        place = lambda row: self._place(label, row)
-        return numbers(values, place, clock, self.store.lines is not None)
+        return self.converter.fetch(label)
 
     def _read(self, name: str, quantity: Quantity, label: str) -> Array:
-        variable, clock = self.store.variables[label], quantity.role == Role.TIME
-        values, carried = self.fetch(label)
-        if is_lazy(values) and quantity.role != Role.FIELD:
-            values = np.asarray(values)
-        if values.dtype == object and variable.dims == ROW and not clock:
-            values = np.where(self._unwanted, np.nan, values)
-        values, own = self._numbers(label, values, clock)
-        try:
-            unit = self._unit(name, quantity, label, own or carried or variable.unit)
-        except PidslError as error:
-            [problem] = error.problems
-            hint = problem.hint or f"if the file is wrong, overrule it: with {name} = [unit]"
-            raise PidslError(f"{self._place(label, -1)}: {problem.cause}", hint=hint) from None
-        missing = [] if name in self.model.axes else self.source.missing
-        marks = [mark for mark in missing if not isinstance(mark, str)]
-        values = in_si(values, unit or quantity.unit, variable.attrs, marks)
-        dims = self._dims(variable, values.shape, quantity, label)
-        return Array(values, dims, label, unit).squeezed()
-
-    def _unit(self, name: str, quantity: Quantity, label: str, given: str | None) -> Unit | None:
-        told, declared = dict(self.source.units), quantity.unit
-        if overruling := told.get(name) or told.get(quantity.name):
-            return file_unit(overruling, declared)
-        text = heading(label, self.table)[1]
-        if given:
-            return unit_beside(label, text, given, declared)
-        # In u(t), t is an axis and no tonne.
-        if text and (f" ({text})" in label or set(re.split(", ?", text)) - {*self.model.axes}):
-            whole = tidy(str(self.bindings.get(name))) == tidy(label)
-            if unit := unit_within(label, text, declared, name, whole):
-                return unit
-        if label != name and (note := doubt(label, text, declared)):
-            self.notes.append(note)
-        return None
+        array = self.converter.converted(name, quantity, label, lambda: self._unwanted)
+        dims = self._dims(self.store.variables[label], array.values.shape, quantity, label)
+        return (array if dims == array.dims else replace(array, dims=dims)).squeezed()
 
     def _dims(
         self, variable: Variable, shape: tuple[int, ...], quantity: Quantity, label: str

@@ -2,13 +2,22 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 GAPS = {"", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "none", "null"}
 GAPS |= {"<na>", "nat", "missing", "nd", "n.d.", "#n/a", "#nv", "#div/0!", "#value!", "#num!"}
+GAPS |= {
+    "#ref!",
+    "#name?",
+    "#null!",
+}
+# How C and Fortran print what is no number.
+_FAILED = re.compile(r"[-+]?nan(\(\w*\))?|[-+]?1[.,]#(?:qnan|snan|ind|inf)\w*|\*{3,}")
+UNSAVED = "a formula has no saved value: open the workbook in a spreadsheet program, and save it"
 _PLAIN = str.maketrans("−–dD", "--ee", "'’\u00a0\u202f\u2009")
 _SIMPLE = re.compile(r" *-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)? *")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one or about a thousand
@@ -21,13 +30,14 @@ _FORMS = {
 
 
 def is_gap(cell: Any) -> bool:
-    return str(cell).strip().lower() in GAPS
+    text = str(cell).strip().lower()
+    return text in GAPS or bool(_FAILED.fullmatch(text))
 
 
 def number(cell: Any, decimal: str | None = ".") -> float | None:
     """The value of a cell, NaN for a gap, and None for text.
 
-    `decimal` is what `decimal_mark` found in the file. It settles only what the cell leaves open.
+    `decimal` is what `Marks.decimal` found in the file. It settles only what the cell leaves open.
     """
     if is_gap(cell):
         return math.nan
@@ -49,21 +59,51 @@ def is_number(cell: Any) -> bool:
     return bool(_SIMPLE.fullmatch(str(cell))) or (not is_gap(cell) and number(cell) is not None)
 
 
-def decimal_mark(cells: Iterable[Any], separator: str = "") -> str | None:
-    """The decimal mark that some cells show.
+@dataclass(frozen=True)
+class Marks:
+    """What the numbers of a table show of their decimal mark."""
 
-    It is "" if they show none: 1.234 then has a decimal point, and 1,234 is refused. It is None
-    if they give reason to doubt both.
-    """
-    texts = [c.strip() for c in cells if isinstance(c, str) and is_number(c)]
-    open_marks = {text[-4] for text in texts if _EITHER.fullmatch(text)}
-    clear = [text for text in texts if not _EITHER.fullmatch(text)]
-    shown = {m for text in clear for m in ".," if m in text and _FORMS[m].fullmatch(text)}
-    if shown:
-        return shown.pop() if len(shown) == 1 else None
-    if separator == ";" and open_marks:  # the separator of countries that write a decimal comma
-        return "," if open_marks == {","} else None
-    return ""
+    shown: frozenset[str] = frozenset()  # beyond doubt, in the columns that the model uses
+    open: frozenset[str] = frozenset()  # as in 1,234, in those columns
+    elsewhere: frozenset[str] = frozenset()  # in other columns, which may hold labels such as 2.1
+
+    def __or__(self, other: "Marks") -> "Marks":
+        return Marks(
+            self.shown | other.shown, self.open | other.open, self.elsewhere | other.elsewhere
+        )
+
+    def decimal(self, separator: str = "") -> str | None:
+        """It is "" where nothing is shown: 1.234 then has a decimal point, and 1,234 is refused.
+
+        It is None where there is reason to doubt both.
+        """
+        usual = {";": ",", ",": "."}.get(separator)  # of the countries that use this separator
+        if self.shown:
+            odd = usual in self.open and usual not in self.shown
+            return None if odd or len(self.shown) > 1 else min(self.shown)
+        if self.open == {usual}:
+            return usual
+        if self.open and self.elsewhere:  # these may confirm a decimal mark, but make no thousands
+            return min(self.open) if self.open == self.elsewhere != {".", ","} else None
+        return None if self.open and separator == ";" else ""
+
+    def settled(self, separator: str) -> bool:
+        """Whether more numbers with the same mark would change nothing."""
+        mark = self.decimal(separator)
+        return mark is not None and (bool(self.shown) or (mark != "," and separator != ";"))
+
+
+def marks_of(columns: Sequence[Sequence[Any]], used: Collection[int] = (0,)) -> Marks:
+    found = Marks()
+    for slot, cells in enumerate(columns):
+        for mark in ".,":
+            texts = [cell.strip() for cell in cells if isinstance(cell, str) and mark in cell]
+            clear = (text for text in texts if not _EITHER.fullmatch(text))
+            if any(_FORMS[mark].fullmatch(text) and is_number(text) for text in clear):
+                found |= Marks(**{"shown" if slot in used else "elsewhere": frozenset(mark)})
+            elif slot in used and any(map(_EITHER.fullmatch, texts)):
+                found |= Marks(open=frozenset(mark))
+    return found
 
 
 def column(cells: Sequence[Any], decimal: str | None = ".") -> np.ndarray:
@@ -81,6 +121,8 @@ def column(cells: Sequence[Any], decimal: str | None = ".") -> np.ndarray:
 
 
 def _value(cell: Any, decimal: str | None) -> float | str:
+    if isinstance(cell, int | float):
+        return float(cell)
     if decimal in (".", "") and isinstance(cell, str) and "_" not in cell:
         try:
             return float(cell)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pidsl.data.stamps import moment
 from pidsl.data.store import Array, run_key
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
@@ -33,7 +34,8 @@ def holds(model: Model, test: Criterion, arrays: Mapping[str, Array]) -> Any:
             raise PidslError(f"{test} orders text", hint="text is compared with = and != only")
         return (_keys(left) == _keys(right)) ^ (test.sign == "!=")
     # 0.1 in single precision, or after a change of unit, is still 0.1.
-    slack = 2e-7 if np.result_type(left) == np.float32 else 1e-13
+    single = any(arrays[name].single for name in operands(model, test))
+    slack = 6e-8 if single else 1e-13
     equal = abs(left - right) <= slack * abs(right)
     if test.sign in ("=", "!="):
         return equal ^ (test.sign == "!=")
@@ -52,6 +54,9 @@ def _values(model: Model, name: str, arrays: Mapping[str, Array]) -> Any:
 def _other_side(model: Model, test: Comparison, arrays: Mapping[str, Array]) -> Any:
     if test.named:
         return _values(model, str(test.value), arrays)
+    epoch = arrays[test.name].epoch if test.name in arrays else None
+    if epoch is not None and isinstance(test.value, str):
+        return moment(test.value) - epoch
     if test.name in model.owners and not isinstance(test.value, str):
         return model.owners[test.name].unit.to_si(test.value)
     return test.value

@@ -2,45 +2,125 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
-import numpy as np
-
-from pidsl.data.cells import GAPS, column, is_number
-from pidsl.data.layout import HEAD, Layout, Row, find_layout
-from pidsl.data.rows import SUMMARY, Block, assemble, convert
+from pidsl.data import tecplot
+from pidsl.data.cells import is_number, marks_of
+from pidsl.data.layout import COMMENT, HEAD, NUMBERED, Layout, Request, Row, find_layout
+from pidsl.data.regular import regular_block
+from pidsl.data.rows import Block, assemble, cells_of, convert
 from pidsl.data.store import Store
 from pidsl.model.errors import PidslError
-from pidsl.model.sources import Source
 from pidsl.model.text import encoding_of
 
 BLOCK = 1 << 20  # characters that are read at a time
-# Neither #N/A nor a column that is headed # or % starts a comment.
-COMMENT = re.compile(r"\s*(?:#(?!N/A|NV|[A-Z/0]+!|[,;])|%(?![,;\t])|!|//)[#%!/]* *")
+COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zip": "zipfile"}
 _LEAD_IN = re.compile(r"(?i)^(columns?|fields|variables|units?)\s*[:=]\s*")
 _WORD = re.compile(r'"[^"]*"|(?:[^\s\[(]|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|[\[(])+')
+_DAVIS = {4: "xyuv", 5: "xyuvw", 6: "xyzuvw"}  # its vector files name no columns
 
 
-def read_text(path: Path, label: str, source: Source, wanted: Collection[str]) -> Store:
-    with path.open("rb") as binary:
-        sample = binary.read(BLOCK)
+def read_text(path: Path, label: str, request: Request) -> Store:
+    encoding = _encoding(path, label)
+    reopen = lambda: _open(path, "rt", encoding=encoding, errors="backslashreplace")
+    with reopen() as file:
+        head = _to_end_of_cell(list(islice(file, HEAD)), file)
+        head[:1] = [line.lstrip("\ufeff") for line in head[:1]]
+        if tecplot.is_tecplot(head):
+            return tecplot.read_tecplot("".join(head) + file.read(), label, request.wanted)
+        if store := _like_the_last(head, file, label, request):
+            return store
+    separator = max("\t;,| ", key=lambda mark: _merit(head, mark))
+    layout = find_layout(label, _named(list(_split(label, head, 1, separator))), request, separator)
+    blocks = _blocks(layout, reopen, len(head)) if layout.marks.settled(separator) else None
+    if blocks is None:  # the first rows do not show the decimal mark, or later ones contradict it
+        for first, lines in _rest(reopen, len(head)):
+            cells = cells_of(layout, _split(label, lines, first, separator))[1]
+            layout = replace(layout, marks=layout.marks | marks_of(cells, layout.used))
+        blocks = _blocks(layout, reopen, len(head), final=True) or []
+    texts = [cells.dtype == object for cells in blocks[0].columns]
+    request.last[:] = [layout, _preamble(layout, head), texts]
+    return assemble(layout, blocks)
+
+
+def _open(path: Path, mode: str, **how: Any) -> Any:
+    library = COMPRESSED.get(path.suffix.lower())
+    if library != "zipfile":
+        return (import_module(library).open if library else open)(path, mode, **how)
+    members = [item for item in import_module(library).Path(path).iterdir() if item.is_file()]
+    if len(members) != 1:
+        raise PidslError(f"{path.name} must hold one table", hint="unpack it, and name its files")
+    return members[0].open(mode.replace("t", ""), **how)
+
+
+def _encoding(path: Path, label: str) -> str:
+    """Only a part that is not plain ASCII can tell it, wherever that stands."""
+    file: IO[bytes]
+    with _open(path, "rb") as file:
+        while (sample := file.read(BLOCK)) and sample.isascii():
+            pass
     if len(sample) == BLOCK:  # end between characters, in UTF-16 too
         end = max(sample.rfind(b"\n"), sample.rfind(b"\r"))
         sample = sample[: end + end % 2]
-    with path.open(encoding=encoding_of(sample, label), errors="backslashreplace") as file:
-        lines = _to_end_of_cell([line.lstrip("\ufeff") for line in islice(file, HEAD)], file)
-        separator = max("\t;,| ", key=lambda mark: _merit(lines, mark))
-        head = list(_split(label, lines, 1, separator))
-        layout = find_layout(label, head, wanted, source.columns, separator)
-        blocks, first = [convert(layout, layout.first_rows)], len(lines) + 1
+    return "utf-8" if sample.isascii() else encoding_of(sample, label)
+
+
+def _rest(reopen: Any, head: int) -> Iterator[tuple[int, list[str]]]:
+    """Blocks of the lines below the head, each with the number of its first line."""
+    with reopen() as file:
+        first = 1 + len(list(islice(file, head)))
         while lines := _to_end_of_cell(file.readlines(BLOCK), file):
-            block = _regular(layout, lines, first, blocks[-1]) if len(lines) > HEAD else None
-            blocks.append(block or convert(layout, _split(label, lines, first, separator)))
+            yield first, lines
             first += len(lines)
-    return assemble(layout, blocks)
+
+
+def _blocks(layout: Layout, reopen: Any, head: int, final: bool = False) -> list[Block] | None:
+    """Nothing if a cell changes what is known of the decimal mark, unless that is `final`."""
+    blocks = [convert(layout, *cells_of(layout, layout.first_rows))]
+    for first, lines in _rest(reopen, head):
+        texts = [cells.dtype == object for cells in blocks[-1].columns]
+        texts = [text and slot not in layout.numeric for slot, text in enumerate(texts)]
+        if len(lines) < HEAD or not (block := regular_block(layout, lines, first, texts)):
+            found = cells_of(layout, _split(layout.label, lines, first, layout.separator))
+            marks = layout.marks | marks_of(found[1], layout.used)
+            if not final and marks.decimal(layout.separator) != layout.decimal:
+                return None
+            block = convert(layout, *found)
+        blocks.append(block)
+    return blocks
+
+
+def _preamble(layout: Layout, head: list[str]) -> list[str]:
+    """The lines above the data. The digits of a title may change from frame to frame."""
+    lines = enumerate(head[: layout.first_rows[0].line - 1], 1)
+    return [line if n in layout.heading_lines else re.sub(r"\d+", "0", line) for n, line in lines]
+
+
+def _like_the_last(head: list[str], file: TextIO, label: str, request: Request) -> Store | None:
+    """Finding a header takes longer than reading a frame, so a series of them finds it once."""
+    if not request.last or not request.source.along:
+        return None
+    layout, preamble, texts = request.last
+    if _preamble(layout, head) != preamble:
+        return None
+    layout, lines = replace(layout, label=label), head[len(preamble) :] + file.readlines()
+    block = regular_block(layout, lines, len(preamble) + 1, texts)
+    return assemble(layout, [block]) if block else None
+
+
+def _named(rows: list[Row]) -> list[Row]:
+    """DaVis starts with a line that ends as: "position" "mm" "position" "mm" "velocity" "m/s"."""
+    words = " ".join(map(str, rows[0].cells)) if rows and rows[0].comment else ""
+    if not re.match(r"DaVis \S+ \S+vector", words) or len(rows) < 2 or rows[1].width not in _DAVIS:
+        return rows
+    units = rows[0].cells[7::2] or ["1"]
+    names = [f"{n} [{units[0 if n in 'xyz' else -1]}]" for n in _DAVIS[rows[1].width]]
+    return [Row(rows[0].line, names), *rows[1:]]
 
 
 def _to_end_of_cell(lines: list[str], file: TextIO) -> list[str]:
@@ -56,7 +136,8 @@ def _to_end_of_cell(lines: list[str], file: TextIO) -> list[str]:
 def _merit(lines: list[str], separator: str) -> tuple[int, int]:
     """The right separator leaves the most digits in numbers, and rows of equal length."""
     try:
-        rows = [row.cells for row in _split("", lines, 1, separator) if not row.comment]
+        every = (row.labelled or row for row in _split("", lines, 1, separator))
+        rows = [row.cells for row in every if not row.comment]
     except PidslError:
         rows = [line.split(separator) for line in lines]
     rows = [cells for cells in rows[:: len(rows) // 40 + 1] if len(cells) > 1 or separator == " "]
@@ -71,22 +152,27 @@ def _split(label: str, lines: list[str], first: int, separator: str) -> Iterator
         yield from (line for _, line in islice(numbered, 100))
         raise PidslError(f"{label}, line {start}: a quote is never closed")
 
+    def cells(number: int, line: str) -> list[str]:
+        if separator == " ":
+            return _words(line)
+        if '"' not in line:
+            return line.rstrip("\n").split(separator)
+        more = chain([line], following(number))
+        return next(csv.reader(more, delimiter=separator, skipinitialspace=True))
+
     for number, line in numbered:
         data, _, remark = line.partition(" # ")
         if data[-1:].isdigit() and (separator == " " or separator not in remark):
             line = data
-        if comment := COMMENT.match(line):
-            line = _LEAD_IN.sub("", line[comment.end() :])
-            mark = separator if separator in line else "," if "," in line else " "
-            cells = _words(line) if mark == " " else line.strip("\n\t").split(mark)
-            yield Row(number, [cell.strip().rstrip(",").strip('"') for cell in cells], True)
-        elif separator == " ":
-            yield Row(number, _words(line))
-        elif '"' in line:
-            more = chain([line], following(number))
-            yield Row(number, next(csv.reader(more, delimiter=separator, skipinitialspace=True)))
-        else:
-            yield Row(number, line.rstrip("\n").split(separator))
+        if not (comment := COMMENT.match(line)):
+            yield Row(number, cells(number, line))
+            continue
+        numbered_row = NUMBERED.match(line) and not line.count('"') % 2
+        labelled = Row(number, cells(number, line)) if numbered_row else None
+        line = _LEAD_IN.sub("", line[comment.end() :])
+        mark = separator if separator in line else "," if "," in line else " "
+        words = _words(line) if mark == " " else line.strip("\n\t").split(mark)
+        yield Row(number, [word.strip().rstrip(",").strip('"') for word in words], True, labelled)
 
 
 def _words(line: str) -> list[str]:
@@ -100,56 +186,3 @@ def _words(line: str) -> list[str]:
         else:
             words.append(word.strip('"'))
     return words
-
-
-def _regular(layout: Layout, lines: list[str], first: int, previous: Block) -> Block | None:
-    """Lines that are all plain rows of data, which Arrow reads many times faster than Python."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow
-
-    if layout.decimal is None:
-        return None
-    if layout.separator == " ":
-        lines = [" ".join(line.split()) + "\n" for line in lines]
-    types = [pa.string() if c.dtype == object else pa.float64() for c in previous.columns]
-    types += [pa.null()] * (len(layout.first_rows[-1].cells) - len(types))
-    names = list(map(str, range(len(types))))
-    try:
-        table = arrow.read_csv(
-            pa.py_buffer("".join(lines).encode()),
-            arrow.ReadOptions(column_names=names, use_threads=False),
-            arrow.ParseOptions(delimiter=layout.separator),
-            arrow.ConvertOptions(
-                column_types=dict(zip(names, types)),
-                null_values=[*GAPS, *map(str.upper, GAPS)],
-                decimal_point=layout.decimal or ".",
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != len(lines):
-        return None
-    columns = []
-    for cells in table.columns[: len(layout.names)]:
-        if cells.type != pa.string():
-            columns.append(np.concatenate([_floats(chunk) for chunk in cells.chunks]))
-            continue
-        texts = cells.to_pylist()
-        if any(
-            SUMMARY.fullmatch(t) or COMMENT.match(t) or t in layout.names for t in {*texts} - {""}
-        ):
-            return None
-        columns.append(column(texts, layout.decimal))
-    if np.all([c != c for c in columns], axis=0).any():
-        return None
-    return Block(np.arange(first, first + len(lines)), columns)
-
-
-def _floats(array: Any) -> np.ndarray:
-    """Arrow's own conversion would import pandas."""
-    valid, data = array.buffers()
-    values = np.frombuffer(data, float, len(array))
-    if not array.null_count:
-        return values
-    known = np.unpackbits(np.frombuffer(valid, np.uint8), count=len(array), bitorder="little")
-    return np.where(known, values, np.nan)

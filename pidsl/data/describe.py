@@ -8,6 +8,7 @@ import numpy as np
 
 from pidsl.data import files
 from pidsl.data.labels import heading, tidy
+from pidsl.data.layout import Request
 from pidsl.data.opening import open_sources
 from pidsl.data.records import Entry, Reading
 from pidsl.data.store import ROW, Array
@@ -23,7 +24,11 @@ def describe(model: Model, data: Any = None) -> tuple[Reading, ...]:
 
     A name that nothing feeds has none. Whether a question needs it shows when that is loaded.
     """
-    names = [n for n, q in model.owners.items() if q.role not in (Role.CONST, Role.UNKNOWN)]
+    names = [
+        n
+        for n, q in model.owners.items()
+        if q.role not in (Role.CONST, Role.UNKNOWN, Role.FUNCTION)
+    ]
     readings = []
     for binders in open_sources(model, data):
         found: dict[tuple[Any, ...], list[tuple[str, Array]]] = {}
@@ -67,7 +72,7 @@ def survey(path: str | Path, sheet: str | int | None = None) -> tuple[Entry, ...
     first, found = next(iter(files.find(str(path), Path()).items()))
     entries = []
     for label, variable in files.read(
-        found, first, Source(first, sheet=sheet), ()
+        found, first, Request(Source(first, sheet=sheet))
     ).variables.items():
         values, table = variable.values, variable.dims == ROW
         if not hasattr(values, "dtype"):

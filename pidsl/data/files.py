@@ -3,20 +3,20 @@
 import glob
 import os
 import re
-from collections.abc import Collection
 from pathlib import Path
 
-from pidsl.data import arrays
-from pidsl.data.delimited import read_text
+from pidsl.data import arrays, meshes, workbooks
+from pidsl.data.delimited import COMPRESSED, read_text
+from pidsl.data.layout import Request
+from pidsl.data.matlab import read_matlab
 from pidsl.data.store import Store
-from pidsl.data.workbooks import read_workbook
 from pidsl.model.errors import PidslError, suggest
-from pidsl.model.sources import Source
 
-_ARRAYS = {".npz": arrays.read_numpy, ".npy": arrays.read_numpy, ".mat": arrays.read_matlab}
+_ARRAYS = {".npz": arrays.read_numpy, ".npy": arrays.read_numpy, ".mat": read_matlab}
 _ARRAYS |= {".zarr": arrays.read_zarr, ".parquet": arrays.read_parquet, ".pq": arrays.read_parquet}
-_ARRAYS |= dict.fromkeys((".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf"), arrays.read_hdf5)
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".json", ".gz", ".zip")
+_ARRAYS |= dict.fromkeys((".h5", ".hdf5", ".hdf"), arrays.read_hdf5)
+_ARRAYS |= dict.fromkeys((".nc", ".nc4", ".cdf"), arrays.read_netcdf)
+_UNREAD = (".numbers", ".pkl", ".pickle", ".json", ".tar", ".tgz", ".vti", ".vtp", ".vtr", ".vts")
 
 
 def find(written: str, folder: Path) -> dict[str, Path]:
@@ -37,21 +37,21 @@ def find(written: str, folder: Path) -> dict[str, Path]:
     raise PidslError(f"there is no file {written}", hint=near or f"looked in {folder.resolve()}")
 
 
-def read(path: Path, label: str, source: Source, wanted: Collection[str]) -> Store:
+def read(path: Path, label: str, request: Request) -> Store:
     suffix = path.suffix.lower()
-    if suffix in _UNREAD:
-        raise PidslError(f"{label}: pidsl reads no {suffix} files", hint="save it as CSV or .xlsx")
+    inner = Path(path.stem).suffix.lower() if suffix in COMPRESSED else ""
+    if suffix in _UNREAD or inner in (*_UNREAD, *_ARRAYS, *meshes.FORMATS, *workbooks.SUFFIXES):
+        hint = "unpack it" if inner else "save it as CSV, NetCDF or .vtu"
+        raise PidslError(f"{label}: pidsl reads no {inner}{suffix} files", hint=hint)
     if path.is_dir() and suffix not in (".zarr", ".parquet"):
         raise PidslError(f"{label} is a folder", hint=f'name its files, as in "{label}/*.csv"')
     try:
-        if suffix not in _ARRAYS:
-            reader = read_workbook if suffix in (".xlsx", ".xlsm") else read_text
-            return reader(path, label, source, wanted)
-        if _ARRAYS[suffix] is arrays.read_hdf5:
-            with path.open("rb") as file:
-                if file.read(3) == b"CDF":
-                    return arrays.read_netcdf3(path, label)
-        return _ARRAYS[suffix](path, label)
+        if suffix in _ARRAYS:
+            return _ARRAYS[suffix](path, label)
+        if suffix in meshes.FORMATS:
+            return meshes.read_mesh(path, label, request.names)
+        reader = workbooks.read_workbook if suffix in workbooks.SUFFIXES else read_text
+        return reader(path, label, request)
     except PidslError:
         raise
     except Exception as error:  # each library has its own ways to fail on a damaged file

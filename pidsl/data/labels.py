@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from pidsl.model.errors import PidslError
@@ -53,6 +54,12 @@ def matches(labels: tuple[str, ...], table: bool, word: str, taken: frozenset[st
         return []  # the label might as well be meant for the rival
     alike = lambda name: name.casefold() == word.casefold() and name not in rivals
     return [label for label in labels if any(map(alike, forms[label]))]
+
+
+def known_names(labels: Collection[str], wanted: Collection[str]) -> int:
+    """How many of the wanted names the labels answer to."""
+    names = {name.casefold() for label in labels for name in (tidy(label), heading(label)[0])}
+    return len(names & {tidy(word).casefold() for word in wanted})
 
 
 def unit_beside(label: str, text: str | None, given: str, declared: Unit) -> Unit:

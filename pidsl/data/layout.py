@@ -3,16 +3,37 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
-from pidsl.data.cells import decimal_mark, is_gap, is_number
-from pidsl.data.labels import heading, tidy
+from pidsl.data.cells import UNSAVED, Marks, is_gap, is_number, marks_of
+from pidsl.data.labels import heading, known_names
 from pidsl.model.errors import PidslError
+from pidsl.model.sources import Source
 from pidsl.model.units import is_unit
 
 HEAD = 500  # the header must stand within this many rows
+# Neither #N/A nor a column that is headed # or % starts a comment.
+COMMENT = re.compile(r"\s*(?:#(?!N/A|NV|[A-Z/0]+[!?]|[,;])|%(?![,;\t])|!|//)[#%!/]* *")
+NUMBERED = re.compile(r"\s*#\d")  # #3 is a label, unless the first column holds numbers
 _RULE = re.compile(r"(?=.*[-=_*]{3})[-=_+:|* ]+")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is told, for all the files of one data line."""
+
+    source: Source
+    wanted: Collection[str] = ()  # the names under which the model may look for its quantities
+    last: list[Any] = field(default_factory=list)  # what the reader learnt from the file before
+
+    @cached_property
+    def names(self) -> list[str]:
+        """With those of the columns that only choose rows or label them."""
+        tested = (name for test in self.source.where for name in test.names())
+        return [*self.wanted, *self.source.by, *tested]
 
 
 @dataclass(slots=True)
@@ -20,6 +41,7 @@ class Row:
     line: int
     cells: Sequence[Any]
     comment: bool = False
+    labelled: "Row | None" = None  # the row that a comment is, if its mark is part of a label
 
     @property
     def width(self) -> int:
@@ -42,21 +64,31 @@ class Row:
 class Layout:
     label: str
     separator: str  # " " for any white space, and "" in a workbook
-    decimal: str | None
+    marks: Marks
     names: list[str]
     units: list[str | None]
     headings: list[list[str]]  # the rows of names and units, which may come again further down
+    heading_lines: tuple[int, int]
     first_rows: list[Row]
+    numeric: frozenset[int]  # the columns that hold numbers
+    used: frozenset[int]  # those that the model may read
+    labelled: bool  # whether the first column holds labels
+
+    @cached_property
+    def decimal(self) -> str | None:
+        return self.marks.decimal(self.separator)
 
 
-def find_layout(
-    label: str, rows: list[Row], wanted: Collection[str], names: Sequence[str], separator: str
-) -> Layout:
-    """`wanted` are the names that the model may look for; `names` replace the file's own."""
-    head = [row for row in rows if not row.empty]
+def find_layout(label: str, rows: list[Row], request: Request, separator: str) -> Layout:
+    """The names of `columns` replace the file's own."""
+    wanted, names = request.names, request.source.columns
+    first = [row.text(0) for row in rows[-40:] if not row.comment and row.numeric()]
+    labelled = 2 * sum(map(is_number, first)) <= len(first)
+    head = [row.labelled if labelled and row.labelled else row for row in rows if not row.empty]
     shapes = [frozenset() if row.comment else row.numeric() for row in head]
     if not any(shapes):
-        raise PidslError(f"{label} has no rows of numbers")
+        formulas = any(str(cell).startswith("=") for row in head for cell in row.cells)
+        raise PidslError(f"{label} has no rows of numbers", hint=UNSAVED if formulas else "")
     # Titles may hold numbers too, so the pattern of the data is the one that holds the most.
     counts = Counter(shapes)
     numeric = max(reversed(counts), key=lambda shape: counts[shape] * len(shape))
@@ -80,21 +112,24 @@ def find_layout(
         header, units = head[at], _units(head, at, start, numeric)
     _check_units(f"{label}, line {units.line}", header, units, numeric, separator)
     columns = range(len(names) or header.width)
+    labels = list(names) or [header.text(i) for i in columns]
+    used = frozenset(i for i in columns if known_names([labels[i]], request.wanted)) or numeric
+    cells = zip_longest(*(row.cells for row in head[start:] if not row.comment))
+    # A name that is merged over both rows is no unit.
+    below = [unit_in(units.text(i)) if units.text(i) != header.text(i) else None for i in columns]
     return Layout(
         label,
         separator,
-        decimal_mark((c for row in head[start:] if not row.comment for c in row.cells), separator),
-        list(names) or [header.text(i) for i in columns],
-        [_unit(units.text(i)) or (heading(header.text(i))[1] if names else None) for i in columns],
+        marks_of(list(cells), used),
+        labels,
+        [below[i] or (heading(header.text(i))[1] if names else None) for i in columns],
         [[row.text(i) for i in columns] for row in (header, units)],
+        (header.line, units.line),
         head[start:],
+        numeric,
+        used,
+        labelled,
     )
-
-
-def known_names(labels: Collection[str], wanted: Collection[str]) -> int:
-    """How many of the wanted names the labels answer to."""
-    names = {name.casefold() for label in labels for name in (tidy(label), heading(label)[0])}
-    return len(names & {tidy(word).casefold() for word in wanted})
 
 
 def _is_header(row: Row, numeric: frozenset[int], wanted: Collection[str]) -> bool:
@@ -114,9 +149,15 @@ def _header(head: list[Row], body: int, numeric: frozenset[int], wanted: Any) ->
         names = not known and _share(row, numeric) < 1
         return fits and known, known, fits, covers, not row.comment, names, at
 
-    rows = [at for at in range(body) if not _is_data(head[at], numeric)]
+    # An oscilloscope numbers its channels, above a row of units.
+    channels = lambda at: not head[at].numeric() >= numeric and _only_units(head[at + 1], numeric)
+    rows = [at for at in range(body) if not _is_data(head[at], numeric) or channels(at)]
     best = max(map(merit, rows), default=(False,) * 4)
     return best[-1] if any(best[:4]) else None
+
+
+def _only_units(row: Row, numeric: frozenset[int]) -> bool:
+    return all(map(row.text, numeric)) and not row.numeric() and _share(row, numeric) == 1
 
 
 def _is_data(row: Row, numeric: frozenset[int]) -> bool:
@@ -125,11 +166,11 @@ def _is_data(row: Row, numeric: frozenset[int]) -> bool:
     words = [text for text in texts if not is_number(text) and not is_gap(text)]
     if not words:
         return any(text not in ("", "-") for text in texts)
-    ones = {"1"} if any(is_unit(_unit(word) or "") for word in words) else set()
+    ones = {"1"} if any(is_unit(unit_in(word) or "") for word in words) else set()
     return any(is_number(text) and text not in ones for text in texts)
 
 
-def _unit(cell: str) -> str | None:
+def unit_in(cell: str) -> str | None:
     inner = re.fullmatch(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)|in (.{2,})", cell)
     text = (inner[inner.lastindex or 0] if inner else cell).strip()
     return None if is_gap(text) and text != "-" else text
@@ -137,7 +178,7 @@ def _unit(cell: str) -> str | None:
 
 def _share(row: Row, numeric: frozenset[int]) -> float:
     """The share of the cells above numbers that are units."""
-    texts = [text for i in numeric if (text := _unit(row.text(i)))]
+    texts = [text for i in numeric if (text := unit_in(row.text(i)))]
     return sum(map(is_unit, texts)) / max(len(texts), 1)
 
 
@@ -157,7 +198,7 @@ def _units(head: list[Row], at: int, start: int, numeric: frozenset[int]) -> Row
 def _check_units(
     place: str, header: Row, units: Row, numeric: frozenset[int], separator: str
 ) -> None:
-    if (texts := [units.text(i) for i in sorted(numeric) if _unit(units.text(i))]) and not _share(
+    if (texts := [units.text(i) for i in sorted(numeric) if unit_in(units.text(i))]) and not _share(
         units, numeric
     ):
         hint = "if this line holds no units, start it with #"

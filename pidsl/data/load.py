@@ -1,12 +1,13 @@
 """The values of a model's names, as a table or as runs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
 
+from pidsl.data import zeros
 from pidsl.data.alignment import as_rows
 from pidsl.data.frames import stacked
 from pidsl.data.grids import ROUND_OFF, on_grid
@@ -25,11 +26,17 @@ from pidsl.model.wording import counted
 
 
 def load_table(
-    model: Model, names: Iterable[str], data: Any = None, *, keep_gaps: bool = False
+    model: Model,
+    names: Iterable[str],
+    data: Any = None,
+    *,
+    keep_gaps: bool = False,
+    outputs: Collection[str] = (),
 ) -> Table:
     """Rows with a gap are dropped and counted. Grids are flattened.
 
     With `keep_gaps`, as for a prediction, every row stays in its place: `where` does not apply.
+    `outputs` are what the question explains, if the model does not hold it.
     """
     names = list(dict.fromkeys(names))
     groups = gather(model, names, data, grid=False, every_row=keep_gaps)
@@ -39,6 +46,9 @@ def load_table(
     blocks = [(part, _broadcast(part.label, values)) for part, values in blocks]
     columns = {name: _stack([values[name] for _, values in blocks]) for name in names}
     keys, run = _runs_of_rows([(part, len(values[names[0]])) for part, values in blocks], whole)
+    if not keep_gaps and blocks[0][0].binder.source.guesses_markers:
+        columns |= (masked := zeros.masked_columns(columns, {*outputs, *zeros.explained(model)}))
+        blocks[0][0].binder.notes.extend(map(zeros.note, masked))
     notes, size = _notes(groups), len(run)
     label = listing(dict.fromkeys(part.label for parts in groups for part in parts), 3)
     if not size:
@@ -63,6 +73,7 @@ def load_runs(
     *,
     scattered: bool = False,
     keep_repeats: bool = False,
+    outputs: Collection[str] = (),
 ) -> Runs:
     """The fields and params among `names`, with the coordinates of all the model's axes.
 
@@ -72,7 +83,8 @@ def load_runs(
     names = sorted(set(names))
     groups = gather(model, names, data, grid=True)
     parts = [_runs(parts, lambda _: False) for parts in groups]
-    read = joined(parts, lambda part: _run_values(part, keep_repeats))
+    explained = {*outputs, *zeros.explained(model)}
+    read = joined(parts, lambda part: _run_values(part, keep_repeats, explained))
     read = [(part, values) for part, values in read if values[model.axes[0]].size]
     if not read:
         raise PidslError(f"{parts[0][0].label} has no row with {listing(model.axes)}")
@@ -176,10 +188,13 @@ def _stack(columns: list[Any]) -> np.ndarray:
     return np.asarray(columns[0] if len(columns) == 1 else np.concatenate(columns), float)
 
 
-def _run_values(part: Part, keep_repeats: bool) -> Values:
+def _run_values(part: Part, keep_repeats: bool, outputs: Collection[str]) -> Values:
     fields = part.having(Role.FIELD)
     located = fields or all(axis in part.arrays for axis in part.binder.model.axes)
     values = placed(part, fields, keep_repeats) if located else {}
+    if part.binder.source.guesses_markers:
+        values |= (masked := zeros.masked_fields(part.binder.model, values, outputs))
+        part.binder.notes.extend(map(zeros.note, masked))
     return values | {name: _constant(part, name) for name in part.having(Role.PARAM)}
 
 

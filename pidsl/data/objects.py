@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from pidsl.data.store import ROW, Store, Variable, as_text, unit_attribute
+from pidsl.data.values import valid_range
 from pidsl.model.errors import PidslError
 from pidsl.model.units import split_quantity
+
+DEFAULT_FILLS = {"i2": 1 - 2**15, "i4": 1 - 2**31, "i8": 2 - 2**63}
+DEFAULT_FILLS |= {"u2": 2**16 - 1, "u4": 2**32 - 1, "u8": 2**64 - 2}
 
 
 def from_object(data: Any, label: str) -> Store:
@@ -51,7 +55,21 @@ def from_dataset(dataset: Any, label: str) -> Store:
 def _labelled(array: Any) -> Variable:
     """A variable that is still on disk stays there until it is needed."""
     dims = tuple(None if str(dim).startswith("phony_dim") else str(dim) for dim in array.dims)
-    return Variable(array, dims, unit_attribute(array.attrs), array.attrs)
+    attrs, stored = dict(array.attrs), array.encoding
+    if {"scale_factor", "add_offset"} & {*stored} and valid_range(attrs).dtype.kind in "iu":
+        # xarray has unpacked the values, and left their valid range packed.
+        ends = valid_range(attrs) + (-0.5, 0.5) if valid_range(attrs).size else np.zeros(0)
+        ends = ends * stored.get("scale_factor", 1) + stored.get("add_offset", 0)
+        attrs["valid_range"] = np.sort(ends)
+    elif "source" in stored:
+        attrs = with_default_fill(attrs, array.dtype)
+    return Variable(array, dims, unit_attribute(attrs), attrs)
+
+
+def with_default_fill(attrs: dict[str, Any], dtype: Any) -> dict[str, Any]:
+    """What NetCDF leaves in the integers that nobody wrote."""
+    fill = DEFAULT_FILLS.get(np.dtype(dtype).str[1:])
+    return attrs if fill is None else {"_FillValue": np.array(fill, dtype)} | attrs
 
 
 def from_mapping(mapping: Mapping[Any, Any], label: str) -> Store:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pidsl.data import files
 from pidsl.data.binding import Binder
+from pidsl.data.layout import Request
 from pidsl.data.objects import from_object
 from pidsl.data.patterns import Origin, origins
 from pidsl.data.store import Store
@@ -74,14 +75,17 @@ def _passed(model: Model, source: Source, data: Any) -> list[Binder]:
 def _stores(
     model: Model, source: Source, paths: dict[str, Path], strict: bool
 ) -> Iterator[tuple[str, Store]]:
-    wanted = [*model.owners, *(w for _, w in source.bindings if isinstance(w, str)), *source.by]
-    wanted += [name for test in source.where for name in test.names()]
+    bound = (word for _, word in source.bindings if isinstance(word, str))
+    request = Request(source, [*model.quantities, *model.owners, *bound])
     for label, path in tracked(paths.items(), "files", total=len(paths)):
         try:
-            yield label, files.read(path, label, source, wanted)
+            yield label, files.read(path, label, request)
         except PidslError:
             # A file that replaces the model's own needs its `columns` only if it has no header.
             columns = next((s.columns for s in model.sources if s.columns), ())
             if strict or not columns:
                 raise
-            yield label, files.read(path, label, replace(source, columns=columns), wanted)
+            yield (
+                label,
+                files.read(path, label, Request(replace(source, columns=columns), request.wanted)),
+            )

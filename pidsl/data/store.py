@@ -8,7 +8,9 @@ import numpy as np
 
 from pidsl.model.units import Unit
 
-ROW = ("row",)
+ROW, NODE = ("row",), ("node",)
+COMPONENT = "#component"  # an axis of a mesh's vector, which has three even in a plane
+CLOCK = {"axis": "T"}  # the attributes of a variable that is the time, whatever its name
 Dims = tuple[str | None, ...]
 
 
@@ -43,6 +45,7 @@ class Array:
     variable: str = ""
     unit: Unit | None = None  # the store's own
     epoch: float | None = None  # the date of a clock's zero, in seconds from 1970
+    single: bool = False  # whether it was stored in single precision
 
     def squeezed(self) -> "Array":
         if 1 not in self.values.shape:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pidsl.data.cells import column, decimal_mark, number
+from pidsl.data.cells import UNSAVED, column, marks_of, number
 from pidsl.data.store import as_text
 from pidsl.model.errors import PidslError
 from pidsl.model.units import Unit, is_unit, split_quantity
@@ -16,7 +15,6 @@ from pidsl.model.units import Unit, is_unit, split_quantity
 IMAGINARY = 1e-4  # the share that passes for round-off, which grows over the steps of a solver
 NETCDF_FILL = 9.969209968386869e36  # stands wherever nothing was written
 _MEASURE = re.compile(r"([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)(?:\s+|(?=[%°]))(\D.*)")
-_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 
 
 def is_lazy(values: Any) -> bool:
@@ -33,13 +31,11 @@ def fetch(values: Any) -> tuple[Any, str | None]:
     return values if is_lazy(values) else np.asarray(values), unit
 
 
-def numbers(
-    values: Any, place: Callable[[int], str], clock: bool, settled: bool
-) -> tuple[Any, str | None]:
+def numbers(values: Any, place: Callable[[int], str], settled: bool) -> tuple[Any, str | None]:
     """Real numbers, and the unit that the values themselves have, if any.
 
-    Only a `clock` may hold time stamps. `settled` says that a reader has had the whole file's
-    evidence on the decimal mark, so that what it left open stays open.
+    `settled` says that a reader has had the whole file's evidence on the decimal mark, so that
+    what it left open stays open.
     """
     kind = values.dtype.kind
     if kind in "fiub":
@@ -51,16 +47,12 @@ def numbers(
             hint = "store the real and the imaginary part as two variables"
             raise PidslError(f"{place(-1)} holds complex numbers", hint=hint)
         return values.real, None
-    if kind == "m" or (kind == "M" and clock):
-        elapsed = values - np.nanmin(values) if kind == "M" else values
-        return elapsed / np.timedelta64(1, "s"), "s"
+    if kind == "m":
+        return values / np.timedelta64(1, "s"), "s"
     cells = [c if isinstance(c, float) else as_text(c) for c in values.ravel()]
-    decimal = None if settled else decimal_mark(cells[:2000])
-    parsed = column(cells, decimal)
+    parsed = column(cells, None if settled else marks_of([cells]).decimal())
     if parsed.dtype != object:
         return parsed.reshape(values.shape), None
-    if clock and (seconds := _seconds(parsed)) is not None:
-        return seconds.reshape(values.shape), "s"
     if measured := _measures(parsed):
         return measured[0].reshape(values.shape), measured[1]
     row, text = next((i, cell) for i, cell in enumerate(parsed) if isinstance(cell, str))
@@ -74,72 +66,89 @@ def _measures(cells: np.ndarray) -> tuple[np.ndarray, str] | None:
     if len(units) > 1 or not (unit := units.pop()) or not is_unit(unit):
         return None
     texts = [cell.removesuffix(unit) if cell == cell else "" for cell in cells]
-    values = column(texts, decimal_mark(texts[:2000]))
+    values = column(texts, marks_of([texts]).decimal())
     return None if values.dtype == object else (values, unit)
 
 
 def _not_a_number(place: str, text: str) -> PidslError:
+    if text.startswith("="):
+        return PidslError(f"{place} holds the formula {text[:40]}", hint=UNSAVED)
     if number(text) is not None:
         hint = "save the file with one decimal mark and no thousands separators"
         return PidslError(f"{place} holds {text}, whose mark may be decimal or not", hint=hint)
-    hint = "write a number, or leave the cell empty for a gap; a unit belongs in the header"
+    hint = "write a number, leave the cell empty for a gap, or name the text after `missing`"
     return PidslError(f"{place} holds {text[:40]!r}, which is not a number", hint=hint)
 
 
-def _seconds(cells: np.ndarray) -> np.ndarray | None:
-    """Times of day as they are, and ISO dates from the first of them."""
-    known = [i for i, cell in enumerate(cells) if cell == cell]
-    seconds = np.full(len(cells), np.nan)
-    try:
-        if all(matches := [_CLOCK.fullmatch(cells[i]) for i in known]):
-            parts = [[float(p.replace(",", ".")) for p in m.groups("0")] for m in matches if m]
-            seconds[known] = np.array(parts) @ (86400, 3600, 60, 1)
-        else:
-            stamps = [datetime.fromisoformat(cells[i]) for i in known]
-            stamps = [stamp.replace(tzinfo=stamp.tzinfo or UTC) for stamp in stamps]
-            start = min(stamps)
-            seconds[known] = [(stamp - start).total_seconds() for stamp in stamps]
-    except (TypeError, ValueError):
-        return None
-    return seconds
+def in_si(
+    values: Any,
+    unit: Unit,
+    attrs: Mapping[str, Any],
+    marks: Sequence[float] = (),
+    double: bool = False,
+) -> Any:
+    """Unpack, convert and mark gaps. Floats that need none of this are not copied.
 
-
-def in_si(values: Any, unit: Unit, attrs: Mapping[str, Any], marks: Sequence[float] = ()) -> Any:
-    """Unpack, convert and mark gaps. Floats that need none of this are not copied."""
+    `marks` stand for gaps, before or after unpacking. `double` rules single precision out.
+    """
     scale, shift = _attribute(attrs, "scale_factor", 1.0), _attribute(attrs, "add_offset", 0.0)
     factor, offset = scale * unit.factor, unit.to_si(shift)
-    fills: list[Any] = [
-        np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs
+    stated = [np.ravel(attrs[key]) for key in ("_FillValue", "missing_value") if key in attrs]
+    fills = [
+        fill for group in stated if group.dtype.kind in "fiu" for fill in group if fill == fill
     ]
-    fills = [fill for group in fills if group.dtype.kind in "fiu" for fill in group if fill == fill]
-    fills = [*fills, *marks]
+    valid = valid_range(attrs)
+    if values.dtype.kind in "iu" and valid.dtype.kind == "f" and (scale, shift) != (1, 0):
+        valid = np.sort((valid.astype(float) - shift) / scale) + (
+            -0.5,
+            0.5,
+        )  # stated for the unpacked values
     # Single precision cannot hold a large offset, nor the range of all SI values.
     single = values.dtype.str[1:] == "f4" and not offset and 1e-12 < abs(factor) < 1e12
-    dtype = np.float32 if single else np.float64
+    dtype = np.float32 if single and not double else np.float64
     if as_text(attrs.get("_Unsigned", "")).lower() == "true" and values.dtype.kind == "i":
-        unsigned = f"u{values.dtype.itemsize}"
-        values, fills = (
-            values.astype(unsigned),
-            list(np.array(fills, values.dtype).astype(unsigned)),
-        )
-    convert = partial(_convert, dtype=dtype, factor=factor, offset=offset, fills=fills)
+        unsigned, signed = f"u{values.dtype.itemsize}", values.dtype
+        values, fills = values.astype(unsigned), list(np.array(fills, signed).astype(unsigned))
+        valid = valid.astype(unsigned) if valid.dtype == signed else valid
+    if values.dtype.kind in "iu" and (scale, shift) != (1, 0):
+        marks = [*filter(None, marks), *(round((mark - shift) / scale) for mark in marks)]
+    convert = partial(
+        _convert, dtype=dtype, factor=factor, offset=offset, fills=[*fills, *marks], valid=valid
+    )
     if not is_lazy(values):
         return convert(values)
     return values.map_blocks(convert, dtype=dtype, meta=np.empty((0,) * values.ndim, dtype))
+
+
+def valid_range(attrs: Mapping[str, Any]) -> np.ndarray:
+    """The least and the largest valid value, in the type of the attributes. It may be empty."""
+    ends = [np.ravel(attrs.get(key, ())) for key in ("valid_min", "valid_max", "valid_range")]
+    low, high, both = (end if end.dtype.kind in "fiu" else np.zeros(0) for end in ends)
+    if both.size == 2 or not (low.size or high.size):
+        return both if both.size == 2 else np.zeros(0, int)
+    kind = (low if low.size else high).dtype
+    limits: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
+    return np.array([low[0] if low.size else limits.min, high[0] if high.size else limits.max])
 
 
 def _attribute(attrs: Mapping[str, Any], key: str, default: float) -> float:
     return float(np.ravel(attrs[key])[0]) if key in attrs else default
 
 
-def _convert(raw: np.ndarray, dtype: Any, factor: float, offset: float, fills: list[Any]) -> Any:
+def _convert(
+    raw: np.ndarray, dtype: Any, factor: float, offset: float, fills: list[Any], valid: np.ndarray
+) -> Any:
     with np.errstate(all="ignore"):
-        plain = not fills and abs(raw.sum()) < NETCDF_FILL / 2  # one pass, and no mask in memory
+        # One pass, and no mask in memory.
+        plain = not fills and not valid.size and abs(raw.sum()) < NETCDF_FILL / 2
         if plain and raw.dtype == dtype and (factor, offset) == (1, 0):
             return raw
         gaps = False
         if not plain:
             gaps = np.isinf(raw) | (raw == NETCDF_FILL)
+            if valid.size:
+                low, high = valid.astype(raw.dtype) if raw.dtype.kind == "f" else valid
+                gaps |= (raw < low) | (raw > high)
             for fill in fills:
                 gaps |= raw == (raw.dtype.type(fill) if raw.dtype.kind == "f" else fill)
             if raw.dtype == dtype and (factor, offset) == (1, 0) and not np.any(gaps):

@@ -95,7 +95,7 @@ def _measured(name: str, span: Span, model: Model) -> Quantity:
     quantity = model.quantities.get(name) or model.owners.get(name)
     if quantity is None:
         raise PidslError(f"{name} is not declared", span, suggest(name, model.owners), name)
-    if quantity.role in (Role.CONST, Role.UNKNOWN):
+    if quantity.role in (Role.CONST, Role.UNKNOWN, Role.FUNCTION):
         hint = "the data gives a param or a field"
         raise PidslError(f"{name} is declared with {quantity.role}", span, hint)
     return quantity

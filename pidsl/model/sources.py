@@ -59,3 +59,8 @@ class Source:
     along: str | None = None  # the axis of which each file is one value
     missing: tuple[float | str, ...] = ()  # what stands for a gap, as the file holds it
     span: Span | None = field(default=None, compare=False)
+
+    @property
+    def guesses_markers(self) -> bool:
+        """`missing ""` says that no number stands for a gap, unless it is listed too."""
+        return "" not in self.missing

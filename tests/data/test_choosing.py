@@ -16,10 +16,7 @@ SERIES = "time t [s]\nfield c [1]\n"
 X, T = np.linspace(0, 0.6, 7), np.arange(12.0)
 U = 1 + X[:, None] + 10 * T
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("here")
 
 
 def runs(text, data=None, names="u", **how):
