@@ -99,11 +99,12 @@ class Tiler:
         everything = [np.arange(len(frames.points.source)) for frames in self.pilots]
         frontier, done = [self._examined(Box(*[(0,) * self.axes] * 2), everything)], list[Tile]()
         while frontier:
+            needy = sum(bool(tile.needs) for tile in frontier)
+            share = most / max(most, len(done) + len(frontier) + needy)
+            done, frontier = _thinned(done, share), _thinned(frontier, share)
             halved = [self._halved(tile, least_halvings) for tile in frontier]
             done += [tile for tile, halves in zip(frontier, halved) if not halves and tile.degree]
             frontier = [tile for halves in halved for tile in halves]
-            share = most / max(most, len(done) + len(frontier))
-            done, frontier = _thinned(done, share), _thinned(frontier, share)
         return done
 
     def _halved(self, tile: Tile, least_halvings: int) -> list[Tile]:
@@ -161,7 +162,8 @@ class Tiler:
         top = slice(*(polynomials.size(self.axes, n) for n in (tile.degree - 2, tile.degree)))
         energy = joined(fit.parts[:, top] ** 2 for fit in fits)
         variance = typical(joined(fit.variance for fit in fits))
-        in_top = (typical(energy.mean(axis=2)) - 2 * variance) * energy.shape[2] / points
+        chance = 1 + 3 * np.sqrt(2 / energy[0].size)  # how far noise alone takes their mean square
+        in_top = (typical(energy.mean(axis=2)) - chance * variance) * energy.shape[2] / points
         missed = np.sqrt(np.maximum(0, np.maximum(in_top, variance - 10 * self.noise**2)))
         tile = replace(tile, variances=tuple(variance))
         if not missed[worst := int(missed.argmax())] > RESOLVED:
