@@ -23,6 +23,7 @@ OPTIONS = [  # the commands that take each option, its name, its value's name, a
     ("run", "--json", None, "print JSON in place of text"),
     ("run", "--report", "FILE.html", "write one page with the law, plots and notes"),
     ("run check", "--data", "PATH", "read this file or pattern in place of the data lines"),
+    ("check", "--dropped", None, "list each row that gives no value, and why"),
     ("run", "--scheduler", "ADDRESS", "compute on this dask.distributed scheduler"),
     ("groups", "--repeating", "A,B", "build the groups on these quantities"),
     ("library", "--target", "EXPR", "the left side, in place of the discover lines"),
@@ -109,14 +110,16 @@ def _init(args: argparse.Namespace) -> tuple[str, int]:
 
 def _answer(args: argparse.Namespace) -> tuple[str, int]:
     from pidsl.api import export, files
+    from pidsl.api.display import has_unicode
 
     model = pidsl.load(args.file)
-    outputs = [path for path in (args.latex, args.report) if path is not None]
+    asked = {"LaTeX": args.latex, "HTML": args.report}
+    outputs = {kind: path for kind, path in asked.items() if path is not None}
     files.check_outputs(outputs, model.record, args.data or ())
     if outputs:
         model.latex()  # refuses a declaration's own LaTeX before the work, not after it
     answers, components = _ask(model, args), bool(args.components)
-    texts = [answer.text(components, ascii=not _has_unicode()) for answer in answers]
+    texts = [answer.text(components, ascii=not has_unicode()) for answer in answers]
     for i, library in enumerate(answers if args.why else ()):
         texts[i] += "".join(f"\n\n  {library.why(term)}" for term in args.why)
     written = {}
@@ -136,7 +139,7 @@ def _ask(model: Any, args: argparse.Namespace) -> list[Any]:
     data = args.data and (args.data if args.data[1:] else args.data[0])
     match args.command:
         case "check":
-            return [review.check(model, data)]
+            return [review.check(model, data, bool(args.dropped))]
         case "groups":
             return [
                 review.groups(model, args.repeating and args.repeating.replace(",", " ").split())
@@ -188,10 +191,6 @@ def _cluster(address: str | None) -> Iterator[None]:
         raise pidsl.PidslError(f"cannot reach the scheduler at {address}: {error}") from None
     with client:
         yield
-
-
-def _has_unicode() -> bool:
-    return bool("∇ρ".encode(getattr(sys.stdout, "encoding", None) or "utf-8", "ignore")[4:])
 
 
 def _say(stream: Any, text: str) -> None:

@@ -1,5 +1,6 @@
 """What every public object can do: print as text, as LaTeX, and as mathematics in a notebook."""
 
+import sys
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +12,24 @@ if TYPE_CHECKING:
     from pidsl.present.page import Page
 
 
+def _for_console(text: str) -> str:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def has_unicode() -> bool:
+    return _for_console("∇ρ") == "∇ρ"
+
+
 class Displayed:
     def __str__(self) -> str:
-        return self.text()
+        return _for_console(self.text(ascii=not has_unicode()))
 
     def __repr__(self) -> str:
         from pidsl.present.text import as_line
 
         page = page_of(self)
-        return f"<{page.title}: {as_line(page) or 'none'}>"
+        return _for_console(f"<{page.title}: {as_line(page) or 'none'}>")
 
     def text(self, components: bool = False, ascii: bool = False) -> str:
         """What `print` shows. With `ascii`, formulas are spelt as in a model."""
@@ -62,7 +72,7 @@ class Result(Displayed):
         """Write it as JSON, for `pidsl.load_results`."""
         from pidsl.api.files import check_outputs, write
 
-        check_outputs([path], self.model)
+        check_outputs({"JSON results": path}, self.model)
         write(path, self.to_json())
 
 

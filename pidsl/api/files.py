@@ -1,8 +1,9 @@
 """Output files: refused before the work if they cannot be written, then written whole."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -11,6 +12,12 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 
 Place = str | os.PathLike[str]
+# How a file of each kind of output starts.
+KINDS = {
+    "JSON results": re.compile(rb'\{\s*"format": ?"pidsl-results"'),
+    "HTML": re.compile(rb"<!DOCTYPE html", re.I),
+    "LaTeX": re.compile(rb"(%.*\n\s*)*\\(documentclass|providecommand)"),
+}
 
 
 @contextmanager
@@ -37,10 +44,12 @@ def _inputs(model: Model, data: Sequence[str]) -> Iterator[Path]:
             yield from find(pattern, folder).values()
 
 
-def check_outputs(paths: Sequence[Place], model: Model, data: Sequence[str] = ()) -> None:
+def check_outputs(outputs: Mapping[str, Place], model: Model, data: Sequence[str] = ()) -> None:
+    """Each kind of output replaces only a file of that kind, or an empty one."""
+    paths = list(outputs.values())
     inputs = [path for path in _inputs(model, data) if os.path.exists(path)] if paths else []
     places = [Path(os.path.realpath(path)) for path in paths]
-    for path, place in zip(paths, places):
+    for kind, path, place in zip(outputs, paths, places):
         around = [p for p in (place, *place.parents) if os.path.exists(p)]
         if place.suffix == ".pi" or any(p.samefile(source) for p in around for source in inputs):
             raise PidslError(f"writing {path} could overwrite a model or its data")
@@ -49,7 +58,15 @@ def check_outputs(paths: Sequence[Place], model: Model, data: Sequence[str] = ()
         with _draft(path) as draft:
             if os.path.exists(path) and not (place.is_file() and os.access(place, os.W_OK)):
                 raise PidslError(f"cannot write {path}: it is not a file that may be replaced")
+            if os.path.exists(path) and (start := _start(place)) and not KINDS[kind].match(start):
+                hint = "name another file, or remove this one first"
+                raise PidslError(f"{path} holds no {kind}, so it is not replaced", hint=hint)
             draft.touch()
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1 << 16).lstrip()
 
 
 def write(path: Place, text: str, replace: bool = True) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pidsl.api.display import Displayed
+from pidsl.api.threads import one_blas_thread
 from pidsl.language import questions, systems
 from pidsl.language.build import build_model, read_model
 from pidsl.language.checker import Checker
@@ -177,9 +177,14 @@ class Model(Displayed):
         task = questions.collapse(self.record, targets, listed, as_options(options), None)
         return self._answer([task], data, None)[0]
 
+    def dropped(self, data: Any = None) -> list[Any]:
+        """Each row of a table that gives no value, with its `file`, `line` and `reason`."""
+        from pidsl.api.review import dropped
+
+        return dropped(self.record, data)
+
     def _answer(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
-        # The matrices are small. Threads gain little on them, and lose much when a core is busy.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return self._answers(tasks, data, selector)
 
     def _answers(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
@@ -203,13 +208,6 @@ class Model(Displayed):
             found = discover(self.record, list(discoveries.values()), data, selector)
             answers |= zip(discoveries, map(results.publish, found))
         return [answers[i] for i in range(len(tasks))]
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _names(items: Iterable[Any] | None) -> list[str] | None:

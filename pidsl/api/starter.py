@@ -3,40 +3,62 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pidsl.api.files import Place, write
 from pidsl.api.model import parse
 from pidsl.api.review import check
 from pidsl.data.describe import survey
+from pidsl.data.files import find
 from pidsl.data.records import Entry
-from pidsl.data.store import ROW
+from pidsl.data.store import COMPONENT, NODE, ROW
 from pidsl.model import limits
 from pidsl.model.dimension import Dimension
 from pidsl.model.errors import PidslError
 from pidsl.model.units import Unit, declared_unit
+from pidsl.model.wording import harmless
 from pidsl.symbolic.group import unused
 
 SPEED = Dimension.of(m=1, s=-1)
 RUN_NAMES = ("run", "runs", "case", "trial", "experiment", "member")
-AS_RUNS = "# For an equation in time, declare `time` and `field` in place of `param`, and discover"
+FOLDERS = (".zarr", ".parquet")  # these are one store
+NAMELESS = "the file has no header: name its columns, here and in the data line"
+STEP = "write the time from one file to the next as the step"
 
 
 def init(data: Place, output: Place | None = None, sheet: str | None = None) -> Path:
     """Write the model beside the data, or at `output`. No file is ever replaced."""
-    entries = [entry for entry in survey(Path(data), sheet) if _quoted(entry.name)]
-    stem = re.sub(r"[*?\[\]]", "", Path(data).stem).strip("_-") or "model"
-    path = Path(output) if output else Path(data).with_name(f"{stem}.pi")
+    given = Path(data)
+    pattern = _pattern(given) if given.is_dir() and given.suffix not in FOLDERS else given
+    entries = [entry for entry in survey(pattern, sheet) if _quoted(entry.name)]
+    stem = re.sub(r"[*?\[\]]", "", given.stem).strip("_-") or "model"
+    path = Path(output) if output else given.parent / f"{stem}.pi"
     if os.path.lexists(path):
         raise PidslError(f"{path} exists already", hint="name another file with --output")
-    source = _quoted(Path(os.path.relpath(data, path.parent)).as_posix())
+    source = _quoted(Path(os.path.relpath(pattern, path.parent)).as_posix())
     if not source or not any(entry.numeric for entry in entries):
         raise PidslError(f"{data} holds no numbers" if source else f"a model cannot quote {data}")
-    text = _Draft(entries).text(f"data {source}" + (f" sheet {_quoted(sheet)}" if sheet else ""))
+    draft = _Draft(entries, several=len(find(str(pattern), Path())) > 1)
+    text = draft.text(f"data {source}" + (f" sheet {_quoted(sheet)}" if sheet else ""))
     parse(text)
-    write(path, text, replace=False)
+    write(path, harmless(text), replace=False)
     return path
+
+
+def _pattern(folder: Path) -> Path:
+    """For the most files of a folder that are named alike, apart from their numbers."""
+    names = [
+        path.name for path in sorted(folder.iterdir()) if path.is_file() and path.suffix != ".pi"
+    ]
+    numbered = lambda name: re.sub(r"\d(.*\d)?", "*", Path(name).stem) + Path(name).suffix
+    kinds = Counter(numbered(name) for name in names if name[0] != ".")
+    if not kinds:
+        raise PidslError(f"{folder} holds no files")
+    name, count = kinds.most_common(1)[0]
+    return folder / (name if count > 1 else "*" + Path(name).suffix)
 
 
 def _quoted(label: str) -> str:
@@ -66,10 +88,31 @@ def _is_time(entry: Entry) -> bool:
     return named or _unit(entry)[0].dimension == Dimension.of(s=1)
 
 
+def _guessed(entries: Sequence[Entry], several: bool) -> list[Entry]:
+    """With no header, a rising first column is time, and frames start with x, y."""
+    first, rows = entries[0], entries[0].shape[0]
+    names = ["t"] if first.rises == rows - 1 else []
+    if several and not names and len(entries) > 2:
+        names = ["x", "y", "u", "v"][: 4 if len(entries) > 3 else 2]
+    return [*(replace(e, name=name) for e, name in zip(entries, names)), *entries[len(names) :]]
+
+
 class _Draft:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    """`several` says that the entries are those of the first of several files."""
+
+    def __init__(self, entries: Sequence[Entry], several: bool) -> None:
+        self.several, self.columns = several, ""
+        if not entries[0].named:
+            entries = _guessed(entries, several)
+            self.columns = f" columns ({', '.join(entry.name for entry in entries)})"
+        self.labels = [entry for entry in entries if not entry.numeric]
         self.by = next((e.name for e in entries if e.name.lower() in RUN_NAMES), None)
+        # A mesh's vector is declared whole, and not by its components.
+        wholes = {entry.name for entry in entries if COMPONENT in entry.dims}
         self.entries = [e for e in entries if e.numeric and e.name != self.by]
+        self.entries = [
+            e for e in self.entries if e.name.partition(":")[0] not in wholes - {e.name}
+        ]
         self.entries = self.entries[: limits.QUANTITIES - 10]
         self.names: dict[str, str] = {}
         for entry in sorted(self.entries, key=lambda entry: not entry.name.isidentifier()):
@@ -78,10 +121,12 @@ class _Draft:
             self.names[entry.name] = unused(word, self.names.values())
         self.lines: list[tuple[str, str]] = []  # each with its remark
         self.bindings: list[str] = []
+        self.across: list[str] = []  # the axes of space
 
     def text(self, data: str) -> str:
-        is_table = all(entry.dims == ROW for entry in self.entries)
-        question, clauses = self._table() if is_table else self._grid()
+        self.lines += [("", NAMELESS)] if self.columns else []
+        in_rows = any(entry.dims[:1] in (ROW, NODE) for entry in self.entries)
+        question, clauses = self._rows() if in_rows else self._grid()
         column = max((len(line) for line, remark in self.lines if remark), default=0)
         lines = [
             f"{line:{column}}    # {remark}" if remark else line for line, remark in self.lines
@@ -91,10 +136,9 @@ class _Draft:
             ready = not any(remark for _, remark in self.lines)
         except PidslError:
             ready = False
-        data += clauses + f" with {', '.join(self.bindings)}" * bool(self.bindings)
+        data += self.columns + clauses + f" with {', '.join(self.bindings)}" * bool(self.bindings)
         asked = f"{question}    # or ask for another" if ready else f"# {question}"
-        hints = [AS_RUNS] if is_table and any(map(_is_time, self.entries)) else []
-        return "\n".join([*lines, data, asked, *hints, ""])
+        return "\n".join([*lines, data, asked, ""])
 
     def _declare(self, role: str, *entries: Entry, traits: str = "") -> str:
         """Several entries are the components of a vector."""
@@ -102,7 +146,10 @@ class _Draft:
         renamed = [(n, e.name) for n, e in zip(names, entries) if n != e.name]
         self.bindings += [f"{name} = {_quoted(label)}" for name, label in renamed]
         whole = unused("V", self.names.values()) if names[1:] else names[0]
+        if entries[0].dims.count(COMPONENT) == 1 and self.across[1:]:
+            names = [unused(f"{whole}_{axis}", self.names.values()) for axis in self.across]
         parts = f" = ({', '.join(names)})" if names[1:] else ""
+        self.across += names * (role == "space")
         unit, remark = _unit(entries[0])
         self.lines.append((f"{role} {whole}{parts} [{unit.text}]{traits}", remark))
         return whole
@@ -110,6 +157,56 @@ class _Draft:
     def _table(self) -> tuple[str, str]:
         names = [self._declare("param", entry) for entry in self.entries]
         return f"collapse {names[-1] if names else 'y'}", ""
+
+    def _rows(self) -> tuple[str, str]:
+        """Points in space, a series in time, or else a table of cases."""
+        time = next(filter(_is_time, self.entries), None)
+        space = [
+            e for key in "xyz" for e in self.entries if e.name.lower() == key and e.rises + e.falls
+        ]
+        rows = max(entry.shape[0] for entry in self.entries if entry.shape)
+        rising = bool(time and time.rises > max(rows / 2, 4 * time.falls))
+        on_mesh = any(entry.dims[:1] == NODE for entry in self.entries)
+        if rising and time:
+            return self._series(time)
+        if not space or not (
+            on_mesh or self.several or (time and time.rises + time.falls < rows / 2)
+        ):
+            return self._table()
+        across = [self._declare("space", entry) for entry in space]
+        clauses = self._clock(time)
+        rest = [e for e in self.entries if e is not time and e.name.lower() not in (*"xyz", "zone")]
+        names = self._fields(rest, across) or ["u"]
+        return f"discover dt({names[0]})" if time or clauses else f"discover {names[-1]}", clauses
+
+    def _clock(self, time: Entry | None) -> str:
+        """Declare the time. Several files that have none, or one each, are frames."""
+        if time:
+            name = self._declare("time", time)
+            return (
+                f" along {name}"
+                if self.several and not (time.rises or time.dims != ROW and time.shape)
+                else ""
+            )
+        if not self.several:
+            return ""
+        name = unused("t", self.names.values())
+        self.lines.append((f"time {name} [s]", STEP))
+        self.bindings.append(f"{name} = 0 step 1")
+        return f" along {name}"
+
+    def _series(self, time: Entry) -> tuple[str, str]:
+        """What changes only where the clock starts again is a param, or names the runs."""
+        steady = lambda entry: entry.rises + entry.falls <= time.falls
+        rest = [entry for entry in self.entries if entry is not time]
+        telling = (e.name for e in (*self.labels, *rest) if e.rises + e.falls == time.falls > 0)
+        by = self.by or next(telling, None)
+        self._declare("time", time)
+        moving = [entry for entry in rest if not steady(entry)]
+        names = [self._declare("field", entry) for entry in moving] or ["y"]
+        for entry in filter(steady, rest):
+            self._declare("param", entry)
+        return f"discover dt({names[0]})", f" by {_quoted(by)}" if by else ""
 
     def _grid(self) -> tuple[str, str]:
         sizes = lambda entry: sorted(n for n in entry.shape if n > 1)
@@ -123,8 +220,7 @@ class _Draft:
         space = sorted((e for e in axes if e is not time), key=lambda entry: entry.name)
         space = [e for e in space if _unit(e)[0].dimension == _unit(space[0])[0].dimension][:3]
         across = [self._declare("space", entry) for entry in space]
-        if time:
-            self._declare("time", time)
+        frames = self._clock(time)
         spare = [d for d in largest.dims if d and d not in (entry.name for entry in axes)]
         by = next((d for d in spare if d.lower() in RUN_NAMES), None)
         if len(axes) + bool(by) < len(sizes(largest)):
@@ -140,12 +236,13 @@ class _Draft:
             elif entry not in fields:
                 self.lines.append(("", f"not declared: {entry.name}, of shape {entry.shape}"))
         first, last = (names[0], names[-1]) if names else ("u", "u")
-        question = f"discover dt({first})" if time else f"discover {last}"
-        return question, f" by {_quoted(by)}" if by else ""
+        question = f"discover dt({first})" if time or frames else f"discover {last}"
+        return question, frames + (f" by {_quoted(by)}" if by else "")
 
     def _fields(self, fields: list[Entry], across: list[str]) -> list[str]:
         """u, v and w are the velocity, if the file has one for each axis."""
-        parts = [e for key in "uvw"[: len(across)] for e in fields if e.name == key]
+        parts = [e for key in "uvw"[: len(across)] for e in fields if e.name.lower() == key]
+        parts = [entry for entry in parts if COMPONENT not in entry.dims]
         is_speed = all(not e.unit or _unit(e)[0].dimension == SPEED for e in parts)
         if not across or len(parts) != len(across) or not is_speed:
             return [self._declare("field", entry) for entry in fields]

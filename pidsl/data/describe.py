@@ -1,6 +1,7 @@
 """What a file holds, and what feeds each quantity of a model."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,20 @@ from pidsl.data.labels import heading, tidy
 from pidsl.data.layout import Request
 from pidsl.data.opening import open_sources
 from pidsl.data.records import Entry, Reading
-from pidsl.data.store import ROW, Array
+from pidsl.data.stamps import read_clock
+from pidsl.data.store import NODE, ROW, Array, Store
 from pidsl.data.values import is_lazy
+from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.sources import Source
 from pidsl.model.units import is_unit
+
+
+def measured_names(model: Model) -> list[str]:
+    """The scalar names that data may feed, in declared order."""
+    roles = (Role.SPACE, Role.TIME, Role.FIELD, Role.PARAM)
+    return [name for name, q in model.owners.items() if q.role in roles and not q.unmeasured]
 
 
 def describe(model: Model, data: Any = None) -> tuple[Reading, ...]:
@@ -24,11 +33,7 @@ def describe(model: Model, data: Any = None) -> tuple[Reading, ...]:
 
     A name that nothing feeds has none. Whether a question needs it shows when that is loaded.
     """
-    names = [
-        n
-        for n, q in model.owners.items()
-        if q.role not in (Role.CONST, Role.UNKNOWN, Role.FUNCTION)
-    ]
+    names = measured_names(model)
     readings = []
     for binders in open_sources(model, data):
         found: dict[tuple[Any, ...], list[tuple[str, Array]]] = {}
@@ -70,18 +75,32 @@ def _reading(model: Model, name: str, found: list[tuple[str, Array]]) -> Reading
 def survey(path: str | Path, sheet: str | int | None = None) -> tuple[Entry, ...]:
     """The columns or numeric variables of a file, or of the first file of a pattern."""
     first, found = next(iter(files.find(str(path), Path()).items()))
-    entries = []
-    for label, variable in files.read(
-        found, first, Request(Source(first, sheet=sheet))
-    ).variables.items():
-        values, table = variable.values, variable.dims == ROW
-        if not hasattr(values, "dtype"):
-            values = np.asarray(values, None if np.isscalar(values) else object)
-        numeric = values.dtype.kind in "fiucmM"
-        name, text = heading(label, table)
-        if text and "[" not in label and not is_unit(text):
-            name, text = tidy(label), None
-        if numeric or table:
-            dims = variable.dims or (None,) * len(values.shape)
-            entries.append(Entry(name, variable.unit or text, dims, values.shape, numeric))
-    return tuple(entries)
+    store = files.read(found, first, Request(Source(first, sheet=sheet), name_columns=True))
+    entries = (_entry(store, label) for label in store.variables)
+    return tuple(entry for entry in entries if entry.numeric or entry.dims == ROW)
+
+
+def _entry(store: Store, label: str) -> Entry:
+    variable = store.variables[label]
+    values, unit = variable.values, variable.unit
+    if not hasattr(values, "dtype"):
+        values = np.asarray(values, None if np.isscalar(values) else object)
+    name, text = heading(label, variable.dims == ROW)
+    if text and "[" not in label and not is_unit(text):
+        name, text = tidy(label), None
+    rises = falls = 0
+    if variable.dims in (ROW, NODE):
+        values = np.asarray(values)
+        with suppress(PidslError):  # `check` explains stamps that cannot be read
+            if values.dtype.kind in "OM" and (clock := read_clock(values, text or "", str)):
+                values, unit = clock[0], "s"
+        if values.dtype.kind in "fiu":
+            rises, falls = (
+                int(np.sum(values[1:] > values[:-1])),
+                int(np.sum(values[1:] < values[:-1])),
+            )
+        else:
+            falls = int(np.sum(values[1:].astype(str) != values[:-1].astype(str)))
+    dims = variable.dims or (None,) * len(values.shape)
+    numeric, named = values.dtype.kind in "fiucmM", not variable.attrs.get("nameless")
+    return Entry(name, unit or text, dims, values.shape, numeric, rises, falls, named)

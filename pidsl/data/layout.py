@@ -27,6 +27,7 @@ class Request:
 
     source: Source
     wanted: Collection[str] = ()  # the names under which the model may look for its quantities
+    name_columns: bool = False  # make up names for a table that has none
     last: list[Any] = field(default_factory=list)  # what the reader learnt from the file before
 
     @cached_property
@@ -73,6 +74,7 @@ class Layout:
     numeric: frozenset[int]  # the columns that hold numbers
     used: frozenset[int]  # those that the model may read
     labelled: bool  # whether the first column holds labels
+    nameless: bool  # whether the names were made up
 
     @cached_property
     def decimal(self) -> str | None:
@@ -97,6 +99,8 @@ def find_layout(label: str, rows: list[Row], request: Request, separator: str) -
     named = [i for i in range(full[-1]) if not shapes[i] and _is_header(head[i], numeric, wanted)]
     body = next(i for i in full if not named or i > named[0])
     at = _header(head, body, numeric, wanted)
+    if nameless := at is None and request.name_columns:
+        names = tuple(f"c{number + 1}" for number in range(head[body].width))
     if at is None and not names:
         hint = "name the columns in the data line, as in: columns (x, y, u)"
         raise PidslError(f"{label} has no header above its numbers", hint=hint)
@@ -129,6 +133,7 @@ def find_layout(label: str, rows: list[Row], request: Request, separator: str) -
         numeric,
         used,
         labelled,
+        nameless,
     )
 
 

@@ -22,7 +22,7 @@ from pidsl.data.values import is_lazy
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
-from pidsl.model.wording import counted
+from pidsl.model.wording import counted, harmless
 
 
 def load_table(
@@ -111,7 +111,7 @@ def _runs(parts: list[Part], whole: Callable[[Part], bool]) -> list[Part]:
 
 def _notes(groups: list[list[Part]]) -> tuple[str, ...]:
     binders = [part.binder for parts in groups for part in parts]
-    return tuple(sorted({note for b in binders for note in (*b.store.notes, *b.notes)}))
+    return tuple(sorted({harmless(note) for b in binders for note in (*b.store.notes, *b.notes)}))
 
 
 def _unique_keys(runs: Sequence[tuple[Part, str]]) -> list[str]:

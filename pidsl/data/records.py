@@ -90,3 +90,15 @@ class Entry:
     dims: tuple[str | None, ...]  # ("row",) in a table, and None for an axis with no name
     shape: tuple[int, ...]
     numeric: bool  # a column of text may name the runs
+    rises: int = 0  # how often a column's value rises from one row to the next
+    falls: int = 0  # and how often it falls; any change of a text counts here
+    named: bool = True  # False where the table has no header, and `name` is made up
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A row that gives no value."""
+
+    file: str
+    line: int  # of a file of text or a sheet, and otherwise the row, counted from 1
+    reason: str

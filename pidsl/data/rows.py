@@ -42,7 +42,7 @@ def _data(layout: Layout, rows: Iterable[Row], skipped: Skipped) -> Iterator[Row
     width = len(layout.names)
     for row in rows:
         row = row.labelled if row.labelled and layout.labelled else row
-        if row.comment and len(row.cells) == width and len(row.numeric()) > width / 2:
+        if row.comment and len(row.cells) == width and len(row.numeric()) >= width / 2:
             skipped.append((row.line, "commented out"))
         if row.comment or row.empty:
             continue
@@ -75,7 +75,8 @@ def assemble(layout: Layout, blocks: list[Block], **attrs: Any) -> Store:
     variables: dict[str, Variable] = {}
     for name, unit, values in zip(layout.names, layout.units, columns):
         if name:
-            variables[name] = Variable(values, ROW, unit, {"repeated": name in variables, **attrs})
+            own = {"repeated": name in variables, "nameless": layout.nameless}
+            variables[name] = Variable(values, ROW, unit, own | attrs)
     skipped.sort()
     where = listing((line for line, _ in skipped), 5)
     rows = f"{counted(len(skipped), 'row')} of remarks, comments or totals (line {where})"

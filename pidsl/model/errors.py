@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
+from pidsl.model.wording import harmless
+
 SHOWN_COLUMNS = 100
 SHOWN_PROBLEMS = 20
 
@@ -41,7 +43,7 @@ class Problem:
             lines = [f"{self.span.file}:{self.span.line}: {self.cause}", *self.span.excerpt()]
         if self.hint:
             lines.append(f"hint: {self.hint}")
-        return "\n    ".join(lines)
+        return harmless("\n    ".join(lines))
 
 
 class PidslError(Exception):

@@ -105,8 +105,8 @@ def _question(task: Task) -> str:
     return f"discover {task.target}"
 
 
-def check_page(model: Model, readings: Sequence[Any]) -> Page:
-    """`readings` are those of pidsl.data.describe."""
+def check_page(model: Model, readings: Sequence[Any], dropped: Sequence[Any] | None) -> Page:
+    """`readings` are those of pidsl.data.describe, and `dropped` those of pidsl.data.dropped."""
     units = [
         [q.name, q.role, f"[{q.unit.text}]", q.unit.explain()] for q in model.quantities.values()
     ]
@@ -114,6 +114,11 @@ def check_page(model: Model, readings: Sequence[Any]) -> Page:
     header = ["quantity", "file", "column or variable", "its unit", "range", "values"]
     blocks += [Table(header, [_reading(model, r) for r in readings])] if readings else []
     blocks += [] if model.sources or readings else ["The model names no data."]
+    if dropped is not None:
+        rows: list[list[Cell]] = [[row.file, str(row.line), row.reason] for row in dropped]
+        blocks.append(
+            Table(["dropped from", "line", "why"], rows) if rows else "No row is dropped."
+        )
     return Page(model, f"{model.file}: no mistakes found", [*blocks, *_questions(model)])
 
 

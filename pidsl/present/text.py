@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from pidsl.model.expression import Node, name, product, spell
+from pidsl.model.wording import harmless
 from pidsl.present.names import lettered
 from pidsl.present.numbers import supported
 from pidsl.present.page import Cell, Equation, Page, Table, filled
@@ -91,7 +92,7 @@ def as_text(page: Page, ascii: bool = False) -> str:
             text = "".join(_cell(cell, notation) for cell in section)
             lines = textwrap.wrap(text, COLUMNS - 2, break_long_words=False, break_on_hyphens=False)
         parts.append("\n".join(f"  {line}".rstrip() for line in lines))
-    return "\n\n".join(parts)
+    return harmless("\n\n".join(parts))
 
 
 def as_line(page: Page) -> str:

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 
 import pidsl
@@ -73,3 +74,22 @@ def test_bad_input_is_named():
         CollapseRegressor(pidsl.parse(TEXT)).fit(X, Q)
     with pytest.raises(pidsl.PidslError, match="no groups explain q"):
         CollapseRegressor(MODEL).fit(X, np.random.default_rng(1).normal(size=120))
+
+
+def test_an_array_has_the_columns_and_units_of_the_fitted_frame():
+    columns = {"L": 10 * X.L, "V": X.V, "D": X.D / 100}
+    headed = pd.DataFrame(columns).set_axis(["L [mm]", "V", "D [m]"], axis=1)
+    two_rows = headed.set_axis(pd.MultiIndex.from_arrays([[*columns], ["mm", "", "m"]]), axis=1)
+    for frame in (two_rows, headed):
+        fitted = GroupTransformer(MODEL).fit(frame)
+        expected = GroupTransformer(MODEL).fit_transform(X)
+        np.testing.assert_allclose(fitted.transform(frame.to_numpy()), expected)
+    assert fitted.feature_names_in_.tolist() == [*headed]
+
+
+def test_y_keeps_its_unit():
+    percent = 100 * Q
+    for y in (percent.to_frame("q [%]"), pint.Quantity(percent.to_numpy(), "percent")):
+        regressor = CollapseRegressor(MODEL).fit(X, y)
+        np.testing.assert_allclose(regressor.predict(X), percent, rtol=0.02)
+        np.testing.assert_allclose(regressor.result_.predict(X), Q, rtol=0.02)
