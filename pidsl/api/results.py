@@ -14,11 +14,10 @@ from pidsl.api.display import Result
 from pidsl.api.fits import FitResult
 from pidsl.data.load import load_table
 from pidsl.model.errors import PidslError, suggest
-from pidsl.model.polynomial import Atom
 from pidsl.results.collapse import CollapseRecord, Columns, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law
 from pidsl.results.fit import FitRecord
-from pidsl.shooting.simulation import Input, Simulator, interpolated
+from pidsl.shooting.simulation import Input, Simulator, ascending, interpolated
 
 STEADY_SLACK = 0.01
 
@@ -123,9 +122,7 @@ class Discovery(Result, DiscoveryRecord):
 
         system, given = Simulator([self._law(), *self.coupled]), {**(values or {}), **named}
         clock = self.model.quantities[self.model.axes[0]]
-        times = np.asarray(times, dtype=float)
-        if times.ndim != 1 or len(times) < 2 or not (np.diff(times) > 0).all():
-            raise PidslError("the times must be two or more, in ascending order")
+        times = ascending(times)
         label = lambda atom: atom.name + ("_" + clock.name * atom.orders[0]) * (atom.orders[0] > 0)
         state = {label(atom): atom for atom in system.state}
         for name in given.keys() - state.keys():
@@ -135,15 +132,12 @@ class Discovery(Result, DiscoveryRecord):
         ]:
             raise PidslError(f"the simulation needs a value for {', '.join(lacking)}")
 
-        def line(atom: Atom) -> tuple[float, float]:
-            unit, order = self.model.owners[atom.name].unit, atom.orders[0]
-            return unit.factor / clock.unit.factor**order, unit.offset * (order == 0)
-
-        start = [given.get(key, 0.0) * line(atom)[0] + line(atom)[1] for key, atom in state.items()]
+        units = {key: self.model.unit_of(atom) for key, atom in state.items()}
+        start = [unit.to_si(given.get(key, 0.0)) for key, unit in units.items()]
         params = {name: self._to_si(name, given[name]) for name in system.params}
         inputs = {name: self._input(name, given[name], times) for name in system.inputs}
         states = system.integrate(clock.unit.to_si(times), start, params, inputs)
-        columns = {k: (states[atom] - line(atom)[1]) / line(atom)[0] for k, atom in state.items()}
+        columns = {k: units[k].from_si(states[atom]) for k, atom in state.items()}
         return pd.DataFrame({clock.name: times} | columns)
 
     def _input(self, name: str, value: Any, times: np.ndarray) -> Input:

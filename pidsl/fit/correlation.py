@@ -20,17 +20,17 @@ class Drift:
     share: float = 0.0
     decay: float = 0.0
 
-    def spread(self, columns: np.ndarray) -> np.ndarray:
-        """The correlation matrix times columns (rows, count), through its tridiagonal inverse."""
+    def middle(self, columns: np.ndarray) -> np.ndarray:
+        """Of a sandwich: the correlations, whose inverse is tridiagonal, between the columns."""
         from scipy.linalg import solveh_banded
 
         if not self.share:
-            return columns
+            return np.asarray(columns.T @ columns)
         band = np.outer([-self.decay, 1 + self.decay**2], np.ones(len(columns)))
         band[1, [0, -1]] = 1
         smooth = np.empty_like(columns)
         smooth[self.order] = solveh_banded(band / (1 - self.decay**2), columns[self.order])
-        return np.asarray(self.share * smooth + (1 - self.share) * columns)
+        return np.asarray(columns.T @ (self.share * smooth + (1 - self.share) * columns))
 
     @property
     def worth(self) -> float:

@@ -8,7 +8,7 @@ from pidsl.fit.correlation import Drift
 from pidsl.fit.objective import LeastSquares
 from pidsl.fit.weighting import Solution
 from pidsl.numerics.linear import triangle
-from pidsl.numerics.nonlinear import descend, sum_of_squares
+from pidsl.numerics.nonlinear import sum_of_squares
 
 LEVEL = 0.975  # of each end
 FLAT = 1e-11  # a combination whose slope is this much smaller than the largest has none
@@ -25,6 +25,7 @@ class Uncertainty:
     plain: np.ndarray
     reach: np.ndarray
     flat: np.ndarray  # whether each slot moves along a combination that changes nothing
+    factor: float  # from a variance in the residuals' deviations to a squared margin
     widening: float  # of the margins by the residuals' correlation, at most
 
     @property
@@ -38,7 +39,6 @@ class Uncertainty:
 
 def uncertainty_of(
     solution: Solution,
-    slopes: np.ndarray,
     drifts: list[Drift],
     spent: float = 0.0,
     flat: float = FLAT,
@@ -46,6 +46,7 @@ def uncertainty_of(
     """`spent` counts what was fitted besides the slots, such as the starts of trajectories."""
     from scipy.special import chdtrc, ndtri, stdtrit
 
+    slopes = solution.slopes
     lengths = np.sqrt(sum_of_squares(slopes))
     lengths = np.where(lengths > 0, lengths, 1)
     _, sizes, axes = np.linalg.svd(triangle((slopes / lengths[:, None]).T))
@@ -54,10 +55,10 @@ def uncertainty_of(
     root = axes[seen].T / sizes[seen] / lengths[:, None]
     basis, ends = slopes.T @ root, np.cumsum([len(one.misfit) for one in solution.observed])
     blocks = zip(np.split(basis, ends[:-1]), drifts)
-    middle = sum(block.T @ drift.spread(block) for block, drift in blocks)
+    middle = np.sum([drift.middle(block) for block, drift in blocks], axis=0)
 
     squares = sum(sum_of_squares(one.misfit / one.deviations) for one in solution.observed)
-    freedom = max(1.0, ends[-1] - spent - float(np.trace(middle)))
+    freedom = max(1.0, ends[-1] - spent - min(float(np.trace(middle)), ends[-1] / 2 + len(middle)))
     worth = sum(len(one.misfit) * drift.worth for one, drift in zip(solution.observed, drifts))
     student = stdtrit(max(2.0, freedom * worth / ends[-1]) if worth < ends[-1] else freedom, LEVEL)
     if not all(one.stated for one in solution.observed):
@@ -68,7 +69,9 @@ def uncertainty_of(
     plain, sandwich = root @ root.T, root @ middle @ root.T
     ratios = np.diag(sandwich) / np.where(np.diag(plain) > 0, np.diag(plain), 1)
     moves = np.abs(axes[~seen]).max(axis=0, initial=0) > 1e-4
-    return Uncertainty(plain, factor * sandwich, moves, float(np.sqrt(ratios.max(initial=1))))
+    return Uncertainty(
+        plain, factor * sandwich, moves, float(factor), float(np.sqrt(ratios.max(initial=1)))
+    )
 
 
 def refitted(
@@ -77,7 +80,7 @@ def refitted(
     """Each start refitted with one slot pinned: the values, and their sums of squares."""
     held = np.arange(starts.shape[1]) == pinned[:, None]
     low, high = (np.where(held, starts, end) for end in objective.slots.bounds)
-    minima = descend(objective.residuals, starts, steps, 0.0, (low, high), gain, objective.slopes)
+    minima = objective.minimised(starts, (low, high), steps, gain)
     back = np.argsort(minima.origins)
     return minima.values[back], minima.squares[back]
 
@@ -87,7 +90,7 @@ def intervals_of(solution: Solution, uncertainty: Uncertainty, wanted: np.ndarra
     values, margins = solution.values, uncertainty.margins
     ends = values[:, None] + margins[:, None] * [-1, 1]
     rows = sum(len(one.misfit) for one in solution.observed)
-    slots = np.flatnonzero(wanted & np.isfinite(margins) & (margins > 1e-6 * np.abs(values)))
+    slots = np.flatnonzero(wanted & np.isfinite(margins) & (margins > 1e-4 * np.abs(values)))
     batch = max(1, int(PROFILED / (2 * rows * max(1, len(values)))))
     for first in range(0, len(slots), batch):
         own = slots[first : first + batch]

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from pidsl.fit.statement import balances_of, is_algebraic
-from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.tasks import Fit
 from pidsl.results.fit import FitRecord
@@ -13,9 +12,11 @@ from pidsl.results.fit import FitRecord
 
 def fit(model: Model, task: Fit, data: Any = None) -> FitRecord:
     balances = balances_of(model, task.equations)
+    if is_algebraic(balances):
+        from pidsl.fit.tables.job import fit_table as job
+    elif len(model.axes) > 1:
+        from pidsl.fit.fields.job import fit_fields as job
+    else:
+        from pidsl.fit.trajectories.job import fit_trajectories as job
     with np.errstate(all="ignore"):  # a trial that overflows is dropped for its sum of squares
-        if not is_algebraic(balances):
-            raise PidslError("only algebraic equations can be fitted")
-        from pidsl.fit.algebraic import fit_table
-
-        return fit_table(model, task, balances, data)
+        return job(model, task, balances, data)

@@ -75,12 +75,15 @@ class Observed:
 class LeastSquares(Protocol):
     """Sets of values are arrays (sets, slots). Residuals are over their standard deviations."""
 
-    @property
-    def slots(self) -> Slots: ...
+    slots: Slots
 
     def residuals(self, values: np.ndarray) -> np.ndarray: ...
 
     def slopes(self, values: np.ndarray) -> np.ndarray: ...
+
+    def minimised(self, starts: np.ndarray, bounds: Bounds, steps: int, gain: float) -> Minima:
+        """From each start, until a step gains less than this share of the sum of squares."""
+        return descend(self.residuals, starts, steps, 0.0, bounds, gain, self.slopes)
 
 
 class Objective(LeastSquares, Protocol):
@@ -91,9 +94,9 @@ class Objective(LeastSquares, Protocol):
         """The same objective with these deviations for its comparisons."""
 
 
-def check_size(rows: int, count: int, stated: bool = False) -> None:
-    """Noise that is not stated needs a row more than there are numbers to fit."""
-    if rows < (needed := count + (not stated)):
+def check_size(rows: int, count: int, stated: bool = False, spent: int = 0) -> None:
+    """Noise that is not stated needs a row more than there are slots, and numbers `spent`."""
+    if rows < (needed := count + spent + (not stated)):
         cause = f"the data has {counted(rows, 'value')} to fit, but {needed} are needed"
         raise PidslError(cause, hint="measure more, or turn an unknown into a const")
     if rows * count > limits.FIT_SLOPES:
@@ -105,4 +108,4 @@ def polish(
     objective: LeastSquares, starts: np.ndarray, steps: int = 200, gain: float = 1e-12
 ) -> Minima:
     bounds, starts = objective.slots.bounds, np.atleast_2d(starts)
-    return descend(objective.residuals, starts, steps, 0.0, bounds, gain, objective.slopes)
+    return objective.minimised(starts, bounds, steps, gain)

@@ -6,15 +6,15 @@ from itertools import combinations
 import numpy as np
 
 from pidsl.fit.objective import LeastSquares, Slots
-from pidsl.fit.rows import RowFit
 from pidsl.fit.starts import PERIODIC
 from pidsl.fit.statement import functions_in
+from pidsl.fit.tables.rows import RowFit
 from pidsl.model.numeric import evaluate
 from pidsl.model.polynomial import Atom
 from pidsl.numerics.nonlinear import sum_of_squares
 
 SAME = 1e-7  # sums of squares that differ by this share are equal
-MOST_FLIPS = 300  # sets of signs that are tried at once
+MOST_FLIPS = 64  # sets of signs that are tried at once
 
 
 def phases(fit: RowFit, slots: Slots) -> dict[int, float]:
@@ -34,6 +34,7 @@ def plainest(
     typical: np.ndarray,
     half_turns: Mapping[int, float],
     whole: Callable[[np.ndarray], np.ndarray] = lambda values: values,
+    same: float = SAME,
 ) -> np.ndarray:
     """`equal` holds sets that fit equally. `whole` adds the values that follow from a set."""
     turning, halves = list(half_turns), np.array(list(half_turns.values()))
@@ -46,12 +47,12 @@ def plainest(
         return np.asarray(negatives + np.tanh(distance.mean(axis=1)).round(6) / 2)
 
     with np.errstate(all="ignore"):
-        best = equal[oddness(equal).argmin()]
+        best = equal[oddness(equal).argmin()] if equal.size else equal[0]
         least = sum_of_squares(objective.residuals(best[None]))[0]
         while turning or (whole(best[None]) < 0).any():
             moved = _moves(best, half_turns)
             moved = moved[((low <= moved) & (moved <= high)).all(axis=1)]
-            alike = sum_of_squares(objective.residuals(moved)) <= least * (1 + SAME) + 1e-20
+            alike = sum_of_squares(objective.residuals(moved)) <= least * (1 + same) + 1e-20
             moved = np.vstack([best, moved[alike]])
             if not (choice := oddness(moved).argmin()):
                 break
@@ -60,8 +61,9 @@ def plainest(
 
 
 def _moves(values: np.ndarray, half_turns: Mapping[int, float]) -> np.ndarray:
-    """The values with up to three signs changed, and with each phase at its least."""
-    subsets = [subset for size in range(4) for subset in combinations(range(len(values)), size)]
+    """The values with up to three of them made positive, and with each phase at its least."""
+    flippable = sorted({*np.flatnonzero(values < 0), *half_turns})
+    subsets = [subset for size in range(4) for subset in combinations(flippable, size)]
     flipped = np.tile(values, (min(len(subsets), MOST_FLIPS), 1))
     for row, subset in zip(flipped, subsets):
         row[list(subset)] *= -1

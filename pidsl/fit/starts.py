@@ -35,22 +35,27 @@ def draw_starts(
     count: int,
     rng: np.random.Generator,
     frequencies: Frequencies | None = None,
+    also: Sequence[Atom] = (),
 ) -> np.ndarray:
     """Values for shared slots, as (count, slots). Each equation is a sum that should be zero.
 
-    `samples` holds values of what is known. Any other atom's size is solved for with the unknowns'.
+    `samples` holds values of what is known. Any other atom's size is solved for with the unknowns',
+    and those of the atoms in `also` are given as further columns.
     """
     others = {atom for equation in equations for atom in equation.atoms()} - set(samples)
-    sought = list(dict.fromkeys([*(Atom(name=name) for name in slots.names), *sorted(others)]))
+    sought = list(
+        dict.fromkeys([*(Atom(name=name) for name in slots.names), *also, *sorted(others)])
+    )
     rules = _Rules(sought, samples, count, rng, frequencies)
     for equation in equations:
         rules.of_sum(equation)
-    sizes = np.exp(np.clip(rules.solved()[:, : len(slots)], -600, 600))
+    sizes = np.exp(np.clip(rules.solved()[:, : len(slots) + len(also)], -600, 600))
+    sizes, more = np.split(sizes, [len(slots)], axis=1)
     signed = any((values < 0).any() for values in samples.values())
     flipped = rng.random(sizes.shape) < rng.choice(
         [NEGATIVE, 0.5 if signed else NEGATIVE], (count, 1)
     )
-    return _within_bounds(np.where(flipped, -sizes, sizes), slots, rng)
+    return np.hstack([_within_bounds(np.where(flipped, -sizes, sizes), slots, rng), more])
 
 
 def _within_bounds(values: np.ndarray, slots: Slots, rng: np.random.Generator) -> np.ndarray:

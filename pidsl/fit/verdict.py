@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pidsl.fit.correlation import Drift
+from pidsl.fit.correlation import Drift, drift_of
 from pidsl.fit.objective import Observed
 from pidsl.model.expression import Node
-from pidsl.numerics.linear import least_squares
 from pidsl.numerics.noise import NoiseModel
 from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.results.fit import Agreement, Mend
@@ -17,33 +16,57 @@ TOLERATED = 0.2  # of a response's variation: a law with a smaller systematic mi
 UNDERSTATED = 2  # error bars may be too small by this factor
 
 
-def best_mend(
-    residuals: np.ndarray,
-    slopes: np.ndarray,
-    columns: np.ndarray,
-    terms: Sequence[tuple[int, Node]],
-    independent: float,
-) -> Mend | None:
-    """The term whose column (terms, rows) takes most from the residuals, with the slots refitted.
-
-    Each term comes with the number of its equation. `independent` is what the rows are worth.
-    """
-    from scipy.special import fdtrc
-
-    freedom = independent - len(slopes) - 1
-    if freedom < 1 or not len(columns) or not residuals.any():
-        return None
+def gains_of(residuals: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The share of the squares that each column (terms, rows) takes, with the slots refitted."""
     columns = np.nan_to_num(columns * np.isfinite(columns).all(axis=1, keepdims=True))
-    stacked = np.vstack([residuals, columns])
+    stacked, slopes = np.vstack([residuals, columns]), slopes[slopes.any(axis=1)]
     if len(slopes):
-        stacked = np.array([least_squares(slopes.T, row)[1] for row in stacked])
+        _, sizes, axes = np.linalg.svd(slopes / np.abs(slopes).max(axis=1)[:, None], False)
+        basis = axes[sizes > 1e-10 * sizes[0]]
+        stacked = stacked - stacked @ basis.T @ basis
     rest, new = stacked[0], stacked[1:]
     is_new = sum_of_squares(new) > 1e-10 * sum_of_squares(columns)
-    gains = is_new * (new @ rest) ** 2 / (sum_of_squares(new) * (rest @ rest) + 1e-300)
+    return np.asarray(is_new * (new @ rest) ** 2 / (sum_of_squares(new) * (rest @ rest) + 1e-300))
+
+
+def best_mend(gains: np.ndarray, line: int, terms: Sequence[Node], freedom: float) -> Mend | None:
+    """Of terms that gain equally, the first."""
+    if not len(gains):
+        return None
     best = int(gains.round(9).argmax())
-    left = max(1 - float(gains[best]), 1e-16)
-    chance = float(fdtrc(1, freedom, freedom * (1 / left - 1))) * len(columns)
-    return Mend(*terms[best], np.sqrt(left)) if chance < SURE and left < 0.5 else None
+    left = float(np.sqrt(max(1 - gains[best], 1e-16)))
+    return mend_if_sure(Mend(line, terms[best], left), freedom, len(terms))
+
+
+def mend_if_sure(mend: Mend, freedom: float, tried: int) -> Mend | None:
+    """It must halve the squares, and do better than the best of so many would by chance."""
+    from scipy.special import fdtrc
+
+    if freedom < 2 or not mend.left**2 < 0.5:
+        return None
+    chance = tried * fdtrc(1, freedom - 1, (freedom - 1) * (1 / (mend.left**2 + 1e-300) - 1))
+    return mend if chance < SURE else None
+
+
+def error_of(one: Observed) -> float:
+    """The misfit over the response's variation, both weighted."""
+    weights = one.deviations**-2.0
+    centred = one.measured - np.average(one.measured, weights=weights)
+    whole = weights @ centred**2 or weights @ one.measured**2 or 1.0
+    return float(np.sqrt(weights @ one.misfit**2 / whole))
+
+
+def tolerable(error: float, systematic: float) -> bool:
+    return bool(systematic < 0.5 or error * np.sqrt(systematic) < TOLERATED)
+
+
+def is_gross(one: Observed, unknowns: float) -> bool:
+    error = error_of(one)
+    return error > TOLERATED and not tolerable(error, _shared(drift_of(one, unknowns)))
+
+
+def _shared(drift: Drift) -> float:
+    return drift.neighbours * (drift.chance < SURE)
 
 
 def agreement_of(
@@ -53,11 +76,9 @@ def agreement_of(
     from scipy.special import chdtrc
 
     weights = one.deviations**-2.0
-    centred = one.measured - np.average(one.measured, weights=weights)
-    squares, whole = float(weights @ one.misfit**2), float(weights @ centred**2)
-    error = np.sqrt(squares / (whole or float(weights @ one.measured**2) or 1.0))
-    systematic = max(drift.neighbours * (drift.chance < SURE), 1 - mend.left**2 if mend else 0)
-    holds = bool(systematic < 0.5 or error * np.sqrt(systematic) < TOLERATED)
+    squares, error = float(weights @ one.misfit**2), error_of(one)
+    systematic = max(_shared(drift), 1 - mend.left**2 if mend else 0)
+    holds = tolerable(error, systematic)
     freedom = max(1.0, len(weights) - unknowns)
     if one.stated:
         holds = bool(squares < UNDERSTATED**2 * freedom or chdtrc(freedom, squares) > SURE)

@@ -30,7 +30,7 @@ def conditions(
         raise PidslError(cause, axis.span, lacking=NO_AXES)
     atoms = [_field_atom(part, left) for part in checker.expression(left).components]
     if _is_number(right) and len(atoms) == 1:
-        values = [Polynomial.number(_in_si(model, atoms[0], constant(right)))]
+        values = [Polynomial.number(model.unit_of(atoms[0]).to_si(constant(right)))]
     else:
         checker.agree((left, right))
         values = list(checker.expression(right).components)
@@ -49,12 +49,6 @@ def _field_atom(part: Polynomial, node: Node) -> Atom:
     if not atom.orders or part != Polynomial.of(atom):
         raise PidslError(f"{node} is neither a field nor a derivative of one", node.span)
     return atom
-
-
-def _in_si(model: Model, atom: Atom, value: float) -> float:
-    unit, [order] = model.owners[atom.name].unit, atom.orders
-    step = model.quantities[model.axes[0]].unit.factor
-    return float(value * unit.factor / step**order if order else unit.to_si(value))
 
 
 def _point(checker: Checker, axis: Node, point: Node) -> float:

@@ -11,6 +11,7 @@ from pidsl.model.polynomial import Atom, learnt
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.sources import Source
 from pidsl.model.tasks import Condition, Expression, Given, Task
+from pidsl.model.units import Unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,18 @@ class Model:
         for name, power in powers.items():
             total = total * (self.quantities.get(name) or self.owners[name]).dimension ** power
         return total
+
+    def unit_of(self, atom: Atom) -> Unit:
+        """The unit that the declarations give a scalar, or a derivative of one."""
+        unit = self.owners[atom.name].unit
+        for axis, times in zip(self.axes, atom.orders):
+            if times:
+                own = self.quantities[axis].unit
+                text = f"{unit.text}/{own.text}" + f"^{times}" * (times > 1)
+                unit = Unit(
+                    text, unit.dimension / own.dimension**times, unit.factor / own.factor**times
+                )
+        return unit
 
     def atom(self, name: str) -> Atom:
         """The atom of a scalar name."""

@@ -1,9 +1,10 @@
 """The page of a `fit` result, with the words for what it found."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
-from pidsl.model.expression import Node, name, number, power
+from pidsl.model.expression import Node, call, name, number, power
 from pidsl.model.model import Model
 from pidsl.model.units import Unit
 from pidsl.model.wording import counted, listed, percent
@@ -12,7 +13,7 @@ from pidsl.present.numbers import explained, significant, supported
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.symbolic import sides, unit_node, with_unit
 from pidsl.results.estimate import Estimate
-from pidsl.results.fit import Agreement, FitRecord, Fitted
+from pidsl.results.fit import Agreement, FitRecord, Fitted, Start
 
 LOPSIDED = 1.5  # an interval whose sides differ by more than this factor is given by its ends
 NEGLIGIBLE = 1e-6  # of a response's variation: a smaller misfit is not worth a note
@@ -29,49 +30,64 @@ def fit_page(record: FitRecord, components: bool = False) -> Page:
     blocks: list[Block] = [] if record.found else ["The data contradicts this. Its best fit:"]
     blocks += [e for line in record.lines for e in sides(line.left, line.right, model, components)]
     for constant in (c for c in record.constants if c.run is None):
-        value, ends = _estimated(constant)
-        unit = model.owners[constant.name].unit
-        blocks.append(Equation(name(constant.name), with_unit(value, unit), label=ends))
+        blocks.append(
+            Equation(name(constant.name), _estimated(constant, model.owners[constant.name].unit))
+        )
     blocks += _by_run(model, [c for c in record.constants if c.run is not None])
+    blocks += _start(model, record.starts[0]) if len(record.runs) == len(record.starts) == 1 else []
     return Page(model, title, [*blocks, _quality(record)], fit_notes(record))
 
 
-def _estimated(constant: Fitted) -> tuple[Node, str]:
+def _estimated(constant: Fitted, unit: Unit | None = None) -> Node:
     """A value with its margin, or else with the ends of its interval."""
     value, (low, high) = constant.value, constant.interval
     near, far = sorted((value - low, high - value))
+    shown = lambda node: with_unit(node, unit) if unit else node
     if math.isfinite(far) and far <= LOPSIDED * near:
-        return measured(Estimate(value, far)), ""
+        return shown(measured(Estimate(value, far)))
     digits = 3 + (max(0, int(math.log10(abs(value) / far))) if value and 0 < far < math.inf else 0)
-    ends = [f"{end:.{digits}g}" for end in (low, high) if math.isfinite(end)]
-    words = (
-        " to ".join(ends)
-        if len(ends) == 2
-        else f"{'above' if high == math.inf else 'below'} {''.join(ends)}"
-    )
-    return number(significant(value, digits)), f"95%: {words}" if ends else "not fixed by the data"
+    ends = [number(significant(end, digits)) for end in (low, high) if math.isfinite(end)]
+    words = lambda text: Node("words", value=text)
+    if len(ends) == 2:
+        interval = call("row", words("95% in"), call(",", *ends))
+    else:
+        side = "above" if high == math.inf else "below"
+        interval = call("row", words(f"95% {side}"), *ends) if ends else words("not fixed")
+    return call("list", shown(number(significant(value, digits))), interval)
 
 
 def _by_run(model: Model, constants: Sequence[Fitted]) -> list[Block]:
-    runs, names = (
-        list(dict.fromkeys(getattr(c, key) for c in constants)) for key in ("run", "name")
-    )
-    cells: dict[tuple[str | None, str], Cell] = {}
-    for constant in constants:
-        value, ends = _estimated(constant)
-        cells[constant.run, constant.name] = (
-            Node("row", (value, Node("words", value=f"({ends})"))) if ends else value
-        )
-    unit = lambda key: model.owners[key].unit
+    runs = sorted({str(c.run) for c in constants}, key=_natural)
+    names = list(dict.fromkeys(c.name for c in constants))
+    cells = {(c.run, c.name): c for c in constants}
+    units = [model.owners[key].unit for key in names]
     heads = [
-        Node("list", (name(k), unit_node(unit(k)))) if unit(k).text != "1" else name(k)
-        for k in names
+        name(k) if u.text == "1" else call("list", name(k), unit_node(u))
+        for k, u in zip(names, units)
     ]
-    rows = [[run, *(cells[run, key] for key in names)] for run in runs[:SHOWN_RUNS]]
+    rows: list[list[Cell]] = [
+        [run, *(_estimated(cells[run, key]) for key in names)] for run in runs[:SHOWN_RUNS]
+    ]
     more = [f"`unknowns` holds {counted(len(runs) - len(rows), 'more run')}."] * (
         len(runs) > len(rows)
     )
     return [Table(["run", *heads], rows), *more] if constants else []
+
+
+def _natural(label: str) -> list[str | float]:
+    """2 comes before 10."""
+    return [float(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]+\.?[0-9]*)", label))]
+
+
+def _start(model: Model, start: Start) -> list[Block]:
+    axis = model.quantities[model.axes[0]]
+    values = [
+        f"{key} = {_with_unit(q.unit.from_si(value), q.unit, 4)}"
+        for key, value in start.state.items()
+        if (q := model.owners.get(key))
+    ]
+    moment = f"{axis.name} = {_with_unit(axis.unit.from_si(start.at), axis.unit, 10)}"
+    return [f"At {moment} the trajectory has {listed(values)}."] if values else []
 
 
 def _quality(record: FitRecord) -> tuple[Cell, ...]:
@@ -104,12 +120,15 @@ def _noise(model: Model, one: Agreement, named: bool) -> str:
 
 
 def _with_unit(value: float, unit: Unit, digits: int = 2) -> str:
-    return f"{significant(value, digits):g} {unit.text}".removesuffix(" 1")
+    return f"{significant(value, digits):.10g} {unit.text}".removesuffix(" 1")
 
 
 def fit_notes(record: FitRecord) -> tuple[str, ...]:
     notes = (*_misfits(record), *_mends(record), *_ambiguities(record), *_bounds(record))
-    return (*notes, *record.remarks)
+    part = (
+        f"The record is long, so stretches that cover {percent(record.covered)} of it were fitted."
+    )
+    return (*notes, *[part] * (record.covered < 0.9), *record.remarks)
 
 
 def _misfits(record: FitRecord) -> Iterator[str]:
@@ -150,17 +169,23 @@ def _ambiguities(record: FitRecord) -> Iterator[str]:
             tens = f"e{exponent}" * bool(exponent)
             spelt = f"{value}{tens}" + f" ± {margin}{tens}" * bool(margin)
             fixed.append(f"{combination.node} = {spelt} {combination.unit}".removesuffix(" 1"))
-        free = listed(list(record.free))
-        yield f"The data cannot separate {free}. It fixes only {listed(fixed)}."
+        yield f"The data cannot separate {_free(record)}. It fixes only {listed(fixed)}."
     elif record.free:
-        verb = "separate" if len(record.free) > 1 else "fix"
-        yield f"The data cannot {verb} {listed(list(record.free))}: far other values fit as well."
+        yield f"The data does not fix {_free(record)}: far other values fit as well."
     if record.rival:
         unit = lambda key: record.model.owners[key].unit
         values = [
             f"{key} = {_with_unit(value, unit(key), 4)}" for key, value in record.rival.items()
         ]
         yield f"Other values fit as well, outside these intervals: {listed(values)}."
+
+
+def _free(record: FitRecord) -> str:
+    runs: dict[str, list[str]] = {}
+    for constant in (record.constants[i] for i in record.free):
+        runs.setdefault(constant.name, []).extend([constant.run] if constant.run else [])
+    where = lambda own: f" in run {own[0]}" if len(own) == 1 else f" in {len(own)} runs" * bool(own)
+    return listed([key + where(own) for key, own in runs.items()])
 
 
 def _bounds(record: FitRecord) -> Iterator[str]:

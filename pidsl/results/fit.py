@@ -71,6 +71,16 @@ class Combination:
     unit: str
 
 
+@dataclass(frozen=True)
+class Start:
+    """Where the fitted trajectory of a run begins, in SI. The rate of x is called x_t."""
+
+    run: str
+    at: float
+    state: Mapping[str, float]
+    params: Mapping[str, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Portrait:
     """Some rows of one response in one run, and the fitted curve with its margin, in SI."""
@@ -93,14 +103,14 @@ class FitRecord:
     agreements: tuple[Agreement, ...]
     r2: float
     runs: tuple[str, ...] = ()  # their labels
-    free: tuple[str, ...] = ()  # the unknowns that the data does not fix
+    free: tuple[int, ...] = ()  # which of the constants the data does not fix
     combinations: tuple[Combination, ...] = ()
     mends: tuple[Mend, ...] = ()
     widening: float = 1.0  # of the intervals by correlated residuals
     widened: bool = True  # whether the intervals allow for that
     rival: Mapping[str, float] = field(default_factory=dict)  # other values that fit as well
-    starts: tuple[Fitted, ...] = ()  # of each run's trajectory; a rate is called x_t
-    start_times: Mapping[str, float] = field(default_factory=dict)  # by run, in SI
+    starts: tuple[Start, ...] = ()
+    covered: float = 1.0  # the share of a long record that the trajectories pass through
     remarks: tuple[str, ...] = ()  # on reading the data
     portraits: tuple[Portrait, ...] = field(default=(), repr=False)
 

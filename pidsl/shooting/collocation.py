@@ -13,6 +13,7 @@ from pidsl.shooting.equations import Equations
 from pidsl.shooting.nodes import Nodes, Points, before
 
 NUDGE = 1e-6  # of a state's or an unknown's size, for a difference quotient
+SWAMPED = 1e13  # added to 1 in a step's matrix, it could leave that singular
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,18 @@ class Linearisation:
 
 
 def linearise(
-    equations: Equations, nodes: Nodes, path: np.ndarray, values: np.ndarray, sizes: np.ndarray
+    equations: Equations,
+    nodes: Nodes,
+    path: np.ndarray,
+    values: np.ndarray,
+    sizes: np.ndarray,
+    lean: float = 0.0,
 ) -> Linearisation:
-    """`sizes` holds how much each state and sensor varies."""
+    """`sizes` holds how much each state and sensor varies.
+
+    With a `lean` from 1/2 to 1, a step uses only the rates at its ends, and gives the later one
+    that weight. That is crude, but holds a law so stiff that the finer rule's middles fly off.
+    """
     count, h = len(equations.states), nodes.steps[:, None]
     states, eye, hh = path[:, :count], np.eye(count), h[:, :, None]
     slopes_of = lambda parts, at, now: _slopes(equations, parts, at, now, values, sizes[:count])
@@ -57,10 +67,16 @@ def linearise(
     bend, at_start = hh**2 / 12 * at_middle[..., :count], before(at_end)
     by_start = hh / 6 * (at_start + 2 * at_middle) + bend @ at_start
     by_end = hh / 6 * (at_end + 2 * at_middle) - bend @ at_end
-    gains = np.linalg.inv(eye - np.nan_to_num(by_end[..., :count]))
+    mean_rates = (before(rates) + 4 * middle_rates + rates) / 6
+    if lean:
+        by_start, by_end = (1 - lean) * hh * at_start, lean * hh * at_end
+        mean_rates = (1 - lean) * before(rates) + lean * rates
+    pulls = np.nan_to_num(by_end[..., :count])
+    lost = (np.abs(pulls * eye) > SWAMPED).any(axis=(1, 2), keepdims=True)
+    gains = np.where(lost, np.nan, np.linalg.inv(eye - pulls * ~lost))
     if equations.sensors:
         gains = np.concatenate([gains, slopes[:, count:, :count] @ gains], axis=1)
-    misses = before(states) - states + h / 6 * (before(rates) + 4 * middle_rates + rates)
+    misses = before(states) - states + h * mean_rates
     linked = gains * ~nodes.fresh[:, None, None]
     defects = np.einsum("kij,kj->ki", linked, misses)
     defects[:, count:] += both[:, count:] - path[:, count:]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Simulator:
             return [now[atom.derived(0)] for atom in self.state]
 
         with np.errstate(all="ignore"):
-            states = _march(rate, times, np.array(start, dtype=float))
+            states = march(rate, times, np.array(start, dtype=float))
         return dict(zip(self.state, states))
 
     def replay(self, trace: Trace) -> dict[str, np.ndarray]:
@@ -84,14 +85,24 @@ class Simulator:
         return {atom.name: values for atom, values in states.items() if atom.orders == (0,)}
 
 
-def _march(rate: Rate, times: np.ndarray, start: np.ndarray) -> np.ndarray:
+def ascending(times: Any) -> np.ndarray:
+    times = np.asarray(times, dtype=float)
+    if times.ndim != 1 or len(times) < 2 or not (np.diff(times) > 0).all():
+        raise PidslError("the times must be two or more, in ascending order")
+    return np.asarray(times)
+
+
+def march(rate: Rate, times: np.ndarray, start: np.ndarray, longest: float = np.inf) -> np.ndarray:
     """Adaptive steps, until they stall, as they do where dry friction holds a body still."""
     from scipy.integrate import LSODA
 
     states = np.full((len(start), len(times)), np.nan)
     states[:, 0], step = start, np.ptp(times) / FIXED_STEPS
     tolerance = 1e-10 * (np.abs(start).max() or 1e-6)
-    solver, mark = LSODA(rate, times[0], start, times[-1], rtol=1e-8, atol=tolerance), times[0]
+    solver, mark = (
+        LSODA(rate, times[0], start, times[-1], rtol=1e-8, atol=tolerance, max_step=longest),
+        times[0],
+    )
     for taken in count(1):
         if solver.status != "running" or solver.step() or not np.abs(solver.y).max() < RUNAWAY:
             return states

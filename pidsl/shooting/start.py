@@ -22,7 +22,7 @@ def first_trajectory(
     sizes = np.ones(path.shape[1])
     for i, seen in enumerate(nodes.seen.T):
         if seen.any():
-            path[:, i] = _joined(nodes.samples[:, i], nodes.times, stretch)
+            path[:, i] = bridged(nodes.samples[:, i], nodes.times, stretch)
         own = path[:, i].std() or np.abs(path[:, i]).max()
         sizes[i] = own or (sizes[i - 1] / step if guess is None and not seen.any() else 1.0)
     stated = np.maximum(nodes.stated, (FINEST * sizes) ** 2)
@@ -31,7 +31,7 @@ def first_trajectory(
     return Trajectory(nodes, path, np.asarray(values, dtype=float), sizes, variances, drift)
 
 
-def _joined(samples: np.ndarray, times: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+def bridged(samples: np.ndarray, times: np.ndarray, stretch: np.ndarray) -> np.ndarray:
     """Gaps filled linearly within each stretch, and by the nearest sample at its ends."""
     places, seen = np.arange(len(samples)), np.isfinite(samples)
     last = np.maximum.accumulate(np.where(seen, places, 0))

@@ -12,14 +12,14 @@ import numpy as np
 from pidsl.data.deviations import load_measured_table
 from pidsl.data.records import Table
 from pidsl.fit.objective import Slots, check_size, polish
-from pidsl.fit.per_run import least_minima_of_runs
-from pidsl.fit.report import Assessment, rival_of
-from pidsl.fit.response import MEASURED, Explained
-from pidsl.fit.rows import RowFit, Rows
-from pidsl.fit.search import JUDGING_ROWS
+from pidsl.fit.report import Assessment
 from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
-from pidsl.fit.verdict import best_mend
-from pidsl.fit.weighting import Solution, relative_deviations, weighed
+from pidsl.fit.tables.per_run import least_minima_of_runs
+from pidsl.fit.tables.response import MEASURED, Explained
+from pidsl.fit.tables.rows import RowFit, RowLine
+from pidsl.fit.tables.search import JUDGING_ROWS
+from pidsl.fit.verdict import best_mend, gains_of
+from pidsl.fit.weighting import Solution, likeliest
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import written
 from pidsl.model.factored import whole
@@ -48,20 +48,20 @@ def fit_table(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -
         model, names_in(model, (law.misfit for law in laws), Role.UNKNOWN), len(labels)
     )
     check_size(sum(map(len, lines)), len(slots), all(line.stated for line in lines))
-    solution, others = _solved(RowFit(lines, slots), equal)
-    assessment = Assessment(solution, classical=equal and not model.axes)
+    solutions, others = _solved(RowFit(lines, slots), equal)
+    assessment = Assessment(solutions, classical=equal and not model.axes)
     mends = [_mend(model, assessment, i, balance.line) for i, balance in enumerate(balances)]
     record = assessment.record(model, task, labels, mends)
     portraits = [p for i, law in enumerate(laws) for p in _portraits(assessment, i, law, labels)]
     return replace(
         record,
-        rival=rival_of(record, assessment, others),
+        rival=assessment.rival(model, others),
         remarks=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         portraits=tuple(portraits),
     )
 
 
-def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: bool) -> Rows:
+def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: bool) -> RowLine:
     """The rows are sorted and then shuffled, so that nothing depends on the order they came in."""
     runs = np.array([labels.index(key) for key in table.keys])[table.run]
     errors = {} if equal else dict(sorted(table.deviations.items()))
@@ -87,7 +87,7 @@ def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: 
             carried.append(whole(slope, 2) * Polynomial.of(error, 2))
     spread = Polynomial.sum(carried) or None
     parts = columns, measured, runs[order], deviations, inputs, law.target.name in errors, spread
-    return Rows(law.label, law.misfit, *parts)
+    return RowLine(law.label, law.misfit, *parts)
 
 
 def _sorting(columns: list[np.ndarray]) -> np.ndarray:
@@ -96,8 +96,8 @@ def _sorting(columns: list[np.ndarray]) -> np.ndarray:
     return order if np.diff(columns[0][order]).all() else np.lexsort(columns[::-1])
 
 
-def _solved(fit: RowFit, equal: bool) -> tuple[Solution, np.ndarray]:
-    """The likeliest solution, and other minima."""
+def _solved(fit: RowFit, equal: bool) -> tuple[list[tuple[Solution, float]], np.ndarray]:
+    """The likeliest solutions, and other minima."""
     minima = least_minima_of_runs(fit)
     observed = fit.compared(minima[0])
     for one in observed:
@@ -105,12 +105,13 @@ def _solved(fit: RowFit, equal: bool) -> tuple[Solution, np.ndarray]:
             cause = f"the equation for {one.name} has no value in {lost} of {len(one.misfit)} rows"
             hint = "look for a root, power or logarithm of a negative value, or a division by zero"
             raise PidslError(cause + ", whatever the unknowns" * bool(len(fit.slots)), hint=hint)
-    solutions = [weighed(fit, minima[0], equal)]
-    if not equal and (relative := relative_deviations(observed)):
-        fit = fit.weighted(relative)
-        minima = np.vstack([least_minima_of_runs(fit), minima])
-        solutions.append(weighed(fit, polish(fit, minima, 0).values[0], equal))
-    return min(solutions, key=lambda solution: solution.length), minima
+    found = [minima]
+
+    def again(other: RowFit) -> np.ndarray:
+        found.append(least_minima_of_runs(other))
+        return np.asarray(polish(other, np.vstack(found[::-1]), 0).values[0])
+
+    return likeliest(fit, minima[0], equal, again), np.vstack(found)
 
 
 def _mend(model: Model, assessment: Assessment, index: int, number: int) -> Mend | None:
@@ -127,8 +128,11 @@ def _mend(model: Model, assessment: Assessment, index: int, number: int) -> Mend
     own = fit.on([line])
     residuals, slopes = own.linearised(values[None], tuple(own.slots.places))
     columns = np.array([own.evaluated(line, term, values) for term in terms]) / line.deviations
-    nodes = [(number, written(term, model.axes)) for term in terms]
-    return best_mend(residuals[0], slopes[0][slopes[0].any(axis=1)], columns, nodes, len(line))
+    gains, nodes = (
+        gains_of(residuals[0], slopes[0], columns),
+        [written(t, model.axes) for t in terms],
+    )
+    return best_mend(gains, number, nodes, len(line) - slopes[0].any(axis=1).sum())
 
 
 def _portraits(
@@ -136,7 +140,7 @@ def _portraits(
 ) -> Iterator[Portrait]:
     fit: Any = assessment.solution.objective
     values, observed = assessment.solution.values, assessment.solution.observed[index]
-    whole_line: Rows = fit.lines[index]
+    whole_line: RowLine = fit.lines[index]
     apart = len(fit.slots) > len(fit.slots.places)
     runs = np.unique(whole_line.runs)[:DRAWN_RUNS] if apart else [None]
     for run in runs:
@@ -154,7 +158,7 @@ def _portraits(
         yield Portrait(law.target.name, across, label, x, measured, residuals, curve, stated)
 
 
-def _curve(assessment: Assessment, law: Explained, line: Rows) -> np.ndarray:
+def _curve(assessment: Assessment, law: Explained, line: RowLine) -> np.ndarray:
     fit: Any = assessment.solution.objective
     [across], values = line.inputs, assessment.solution.values
     x = np.unique(line.columns[across])

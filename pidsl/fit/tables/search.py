@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from pidsl.fit.objective import polish
-from pidsl.fit.rows import Projected, RowFit, Rows
 from pidsl.fit.signs import SAME, phases, plainest
 from pidsl.fit.starts import draw_starts, spectral_rates
+from pidsl.fit.tables.rows import Projected, RowFit, RowLine
 from pidsl.model.polynomial import Atom
 from pidsl.numerics.nonlinear import Minima
 
@@ -19,7 +19,7 @@ RESTARTS = 4
 SEARCH_ROWS, JUDGING_ROWS = 300, 3000
 
 
-def thinned(line: Rows, count: int) -> Rows:
+def thinned(line: RowLine, count: int) -> RowLine:
     """A quarter of the rows span the response's range, so that a narrow peak is not lost.
 
     The others are the first ones, since a line's rows are shuffled.

@@ -6,8 +6,8 @@ import numpy as np
 
 from pidsl.data.load import load_table
 from pidsl.data.records import Table
-from pidsl.fit.response import MEASURED, Explained
 from pidsl.fit.statement import balances_of, is_algebraic, names_in
+from pidsl.fit.tables.response import MEASURED, Explained
 from pidsl.model.errors import PidslError
 from pidsl.model.polynomial import Atom
 from pidsl.results.fit import FitRecord

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.fit.objective import Observed, Slots
+from pidsl.fit.objective import LeastSquares, Observed, Slots
 from pidsl.fit.statement import functions_in
 from pidsl.model.numeric import evaluate
 from pidsl.model.polynomial import Atom, Polynomial
@@ -15,7 +15,7 @@ from pidsl.numerics.linear import least_squares
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class RowLine:
     """One equation and its rows. Every atom of its misfit is a column or an unknown."""
 
     name: str
@@ -28,7 +28,7 @@ class Rows:
     stated: bool = False
     spread: Polynomial | None = None  # what the errors of the inputs add to the misfit's variance
 
-    def taking(self, rows: Any) -> "Rows":
+    def taking(self, rows: Any) -> "RowLine":
         take = lambda values: values[rows] if np.ndim(values) else values
         columns = {atom: take(values) for atom, values in self.columns.items()}
         parts = {key: take(getattr(self, key)) for key in ("measured", "runs", "deviations")}
@@ -38,9 +38,9 @@ class Rows:
         return len(self.measured)
 
 
-@dataclass(frozen=True, eq=False)
-class RowFit:
-    lines: tuple[Rows, ...]
+@dataclass(eq=False)
+class RowFit(LeastSquares):
+    lines: tuple[RowLine, ...]
     slots: Slots
     functions: dict[Any, Any] = field(default_factory=dict)  # compiled once, for all copies
 
@@ -68,7 +68,7 @@ class RowFit:
             slopes[~np.isfinite(slopes)] = 0
         return residuals, slopes
 
-    def _standardised(self, line: Rows, values: np.ndarray, names: tuple[str, ...]) -> list[Any]:
+    def _standardised(self, line: RowLine, values: np.ndarray, names: tuple[str, ...]) -> list[Any]:
         if line.spread is None:
             weights = 1 / line.deviations
             parts = [part * weights for part in self._derived(line, line.misfit, values, names)]
@@ -81,7 +81,7 @@ class RowFit:
         return [np.broadcast_to(parts[0], (len(values), len(line))), *parts[1:]]
 
     def _derived(
-        self, line: Rows, part: Polynomial, values: np.ndarray, names: tuple[str, ...] = ()
+        self, line: RowLine, part: Polynomial, values: np.ndarray, names: tuple[str, ...] = ()
     ) -> list[Any]:
         """A polynomial's values on a line's rows, then its slopes for some unknowns."""
         if (key := (id(part), names)) not in self.functions:
@@ -90,13 +90,13 @@ class RowFit:
         known = self.known(line, values)
         return [evaluate(part, known.__getitem__) for part in self.functions[key][1]]
 
-    def known(self, line: Rows, values: np.ndarray) -> dict[Atom, Any]:
+    def known(self, line: RowLine, values: np.ndarray) -> dict[Atom, Any]:
         """The value of each atom on a line's rows, for one set of values or for several."""
         at = self.slots.at
         unknowns = {Atom(name=n): values[..., at(n, line.runs)] for n in self.slots.places}
         return {**line.columns, **unknowns}
 
-    def evaluated(self, line: Rows, part: Polynomial, values: np.ndarray) -> np.ndarray:
+    def evaluated(self, line: RowLine, part: Polynomial, values: np.ndarray) -> np.ndarray:
         """For one set of values."""
         return np.broadcast_to(self._derived(line, part, values[None])[0], (1, len(line)))[0]
 
@@ -117,7 +117,7 @@ class RowFit:
         pairs = zip(self.lines, deviations)
         return self.on([old if old.stated else replace(old, deviations=new) for old, new in pairs])
 
-    def on(self, lines: Sequence[Rows]) -> "RowFit":
+    def on(self, lines: Sequence[RowLine]) -> "RowFit":
         return replace(self, lines=tuple(lines))
 
     @cached_property
@@ -132,7 +132,7 @@ class RowFit:
         return tuple(atom.name for atom in found)
 
 
-class Projected:
+class Projected(LeastSquares):
     """Variable projection: a fit in which each trial solves for the linear unknowns."""
 
     def __init__(self, fit: RowFit) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pidsl.fit.objective import SHARED, Slots, polish
-from pidsl.fit.rows import Projected, RowFit
-from pidsl.fit.search import least_minima
+from pidsl.fit.tables.rows import Projected, RowFit
+from pidsl.fit.tables.search import least_minima
 from pidsl.model.polynomial import Atom
 from pidsl.model.progress import tracked
 

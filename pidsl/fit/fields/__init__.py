@@ -1,0 +1,1 @@
+"""Partial differential equations, fitted by their weak form."""

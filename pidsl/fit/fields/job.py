@@ -1,0 +1,198 @@
+"""Fit partial differential equations by their weak form, in which each window is a row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.load import load_runs
+from pidsl.fit.correlation import Drift
+from pidsl.fit.fields.windows import WeakEquation
+from pidsl.fit.library import candidates
+from pidsl.fit.objective import SHARED, Observed, Slots, polish
+from pidsl.fit.report import Assessment
+from pidsl.fit.starts import draw_starts
+from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
+from pidsl.fit.tables.per_run import least_minima_of_runs
+from pidsl.fit.tables.rows import RowFit
+from pidsl.fit.verdict import best_mend, gains_of
+from pidsl.fit.weighting import weighed
+from pidsl.model.errors import PidslError
+from pidsl.model.model import Model
+from pidsl.model.polynomial import Atom
+from pidsl.model.progress import tracked
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Fit
+from pidsl.model.wording import counted
+from pidsl.numerics.system import System
+from pidsl.results.fit import DRAWN_POINTS, FitRecord, Mend, Portrait
+from pidsl.weak.discretisation import discretise, highest_order
+from pidsl.weak.projection import Projection
+
+DRAWS = 10  # for each unknown inside a function of the fields, every value of which is a projection
+STEPS = 15
+SYSTEMATIC_SAMPLES = 20  # what a misfit that is no noise is worth, however many windows show it
+MENDING_ORDER = 4
+
+
+def fit_fields(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -> FitRecord:
+    refuse_unmeasured(model, balances)
+    by_line = defaultdict(list)
+    for balance in balances:
+        by_line[balance.line].append(balance)
+    equations = [WeakEquation.of(model, parts) for parts in by_line.values()]
+    parts = [balance.residual for balance in balances]
+    loaded = load_runs(model, names_in(model, parts, Role.FIELD, Role.PARAM), data, scattered=True)
+    orders = np.max([atom.orders for part in parts for atom in part.atoms() if atom.orders], axis=0)
+    tally: Counter[str] = Counter()
+    projection = Projection(
+        model, discretise(model, loaded.runs, tuple(map(int, orders)), False, tally)
+    )
+    slots = Slots.of(model, names_in(model, parts, Role.UNKNOWN), len(loaded.runs))
+    fit, values = _solved(projection, equations, slots)
+    solution = weighed(fit, values, varying=False)
+    systems = [projection([equation.lead]) for equation in equations]
+    overlaps = [_Overlap.of(*pair) for pair in zip(solution.observed, systems)]
+    assessment = Assessment([(solution, 1.0)], known_drifts=overlaps)
+    mends = [
+        _mend(task, projection, assessment, i, equation) for i, equation in enumerate(equations)
+    ]
+    record = assessment.record(model, task, [run.key for run in loaded.runs], mends)
+    spikes = [f"Mended {counted(tally['spikes'], 'spike')}."] * bool(tally["spikes"])
+    return replace(
+        record,
+        agreements=tuple(replace(agreement, noise="") for agreement in record.agreements),
+        remarks=(*loaded.notes, *spikes),
+        portraits=tuple(map(_portrait, solution.observed)),
+    )
+
+
+def _solved(
+    projection: Projection, equations: list[WeakEquation], slots: Slots
+) -> tuple[RowFit, np.ndarray]:
+    """Gauss-Newton in the inner unknowns. At each value of those, the others are searched for."""
+    inner = np.isin(slots.names, [name for equation in equations for name in equation.inner])
+    about = lambda values, moving: RowFit(
+        tuple(e.rows(projection, slots, values, moving) for e in equations), slots
+    )
+
+    def held(values: np.ndarray) -> tuple[float, np.ndarray]:
+        """The logarithm of the misfits, so that equations in different units count alike."""
+        outer = np.flatnonzero(~inner)
+        fit, values = replace(about(values, False), slots=slots.taking(outer)), values.copy()
+        values[outer] = least_minima_of_runs(fit)[0]
+        misfits = [one.misfit.std() / one.measured.std() for one in fit.compared(values[outer])]
+        return float(np.nan_to_num(np.log(misfits).sum(), nan=np.inf)), values
+
+    starts = _draws(projection, equations, slots) if inner.any() else np.zeros((1, len(slots)))
+    score, values = min(map(held, tracked(starts, "starts")), key=lambda pair: pair[0])
+    if score == np.inf:
+        hint = "look for a root, power or logarithm of a negative value, or a side that is zero"
+        raise PidslError("the equations have no value on this data", hint=hint)
+    for _ in range(STEPS if inner.any() else 0):
+        step = polish(about(values, True), values, 5).values[0] - values
+        trials = (held(values + share * step) for share in (1, 0.3, 0.1))
+        before, (score, values) = score, next((t for t in trials if t[0] < score), (score, values))
+        if before - score < 1e-4:
+            break
+    return about(values, True), values
+
+
+def _draws(projection: Projection, equations: list[WeakEquation], slots: Slots) -> np.ndarray:
+    model, [layout, *_] = projection.model, projection.layouts
+    samples = {
+        model.atom(key): np.linspace(*survey.range) for key, survey in layout.surveys.items()
+    }
+    samples |= {
+        model.atom(axis): np.linspace(*ends) for axis, ends in zip(model.axes, layout.bounds)
+    }
+    samples |= {
+        Atom(name=n): np.array([v]) for n, v in {**model.constants, **layout.run.params}.items()
+    }
+    names = list(slots.places)
+    shared = slots.taking(np.array([places[0] for places in slots.places.values()]))
+    functions = [function for equation in equations for function in equation.functions]
+    count = DRAWS * len({name for equation in equations for name in equation.inner})
+    drawn = draw_starts(
+        functions,
+        replace(shared, runs=(SHARED,) * len(names)),
+        samples,
+        count,
+        np.random.default_rng(0),
+    )
+    return drawn[:, [names.index(name) for name in slots.names]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Overlap(Drift):
+    """Windows that overlap share their noise, and all share what the noise does not explain."""
+
+    systems: Sequence[System] = ()
+    residuals: Any = None
+
+    @classmethod
+    def of(cls, one: Observed, systems: Sequence[System]) -> "_Overlap":
+        excess = max(0.0, 1 - float(np.mean(one.carried) / (np.mean(one.misfit**2) + 1e-300)))
+        residuals = one.misfit / (np.sqrt(np.mean(one.misfit**2)) or 1.0)
+        return cls(neighbours=excess, chance=0.0, systems=systems, residuals=residuals)
+
+    def middle(self, columns: np.ndarray) -> np.ndarray:
+        if not columns.size:
+            return np.zeros((0, 0))
+        shapes = [system.values.shape[:2] for system in self.systems]
+        blocks = np.split(
+            columns * self.residuals[:, None], np.cumsum(np.prod(shapes, axis=1))[:-1]
+        )
+        parts = zip(self.systems, blocks, shapes)
+        sums = np.vstack(
+            [
+                s.neighbours.pooled(block.reshape(*shape, columns.shape[1]))
+                for s, block, shape in parts
+            ]
+        )
+        common = self.neighbours**2 * len(columns) / SYSTEMATIC_SAMPLES
+        return np.asarray(sums.T @ sums + common * columns.T @ columns)
+
+
+def _mend(
+    task: Fit, projection: Projection, assessment: Assessment, index: int, equation: WeakEquation
+) -> Mend | None:
+    model, solution, one = (
+        projection.model,
+        assessment.solution,
+        assessment.solution.observed[index],
+    )
+    if assessment.drifts[index].neighbours < 0.5 or one.misfit.std() < 0.01 * one.measured.std():
+        return None
+    line, layout = task.equations[equation.line], projection.layouts[0]
+    order = min(MENDING_ORDER, highest_order(model, [layout.run])[0])
+    usable = lambda atom: not atom.orders or atom.name in layout.surveys
+    side = max(
+        (line.left, line.right),
+        key=lambda side: sum(
+            len(set(a.terms) & set(b.terms)) for a, b in zip(side.components, equation.lead)
+        ),
+    )
+    terms = (
+        candidates(model, side, order, usable) if len(side.components) == len(equation.lead) else []
+    )
+    if not terms:
+        return None
+    systems = projection([term.components for term in terms])
+    columns = np.vstack([system.values.reshape(-1, len(terms)) for system in systems]).T
+    start = sum(len(other.misfit) for other in solution.observed[:index])
+    slopes = solution.slopes[:, start : start + len(one.misfit)]
+    gains = gains_of(one.misfit / one.deviations, slopes, columns / one.deviations)
+    return best_mend(
+        gains, equation.line, [term.form for term in terms], sum(s.independent for s in systems)
+    )
+
+
+def _portrait(one: Observed) -> Portrait:
+    rows = slice(None, None, 1 + len(one.misfit) // DRAWN_POINTS)
+    residuals, name = (one.misfit / one.deviations)[rows], f"{one.name}, over each window"
+    return Portrait(
+        name, None, None, one.fitted[rows], one.measured[rows], residuals, np.zeros((3, 0))
+    )

@@ -1,0 +1,1 @@
+"""Algebraic equations, fitted to the rows of a table."""

@@ -1,0 +1,148 @@
+"""Fit ordinary differential equations to runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pidsl.data.deviations import load_measured_runs
+from pidsl.data.records import Run
+from pidsl.fit.correlation import drift_of
+from pidsl.fit.objective import SHARED, Slots, check_size, polish
+from pidsl.fit.report import Assessment
+from pidsl.fit.signs import plainest
+from pidsl.fit.statement import Balance, names_in
+from pidsl.fit.trajectories.course import Course
+from pidsl.fit.trajectories.curves import on_all_samples, portraits_of
+from pidsl.fit.trajectories.first_order import FirstOrder, first_order
+from pidsl.fit.trajectories.laying import lay
+from pidsl.fit.trajectories.mending import mend_of
+from pidsl.fit.trajectories.mesh import refined, tolerance_of
+from pidsl.fit.trajectories.search import followed, raced
+from pidsl.fit.trajectories.shooting import Shooting
+from pidsl.fit.verdict import SURE, TOLERATED, error_of
+from pidsl.fit.weighting import Solution, likeliest, weighed
+from pidsl.model.errors import PidslError
+from pidsl.model.model import Model
+from pidsl.model.progress import tracked
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Fit
+from pidsl.results.fit import FitRecord, Start
+
+FLAT = 1e-5  # slopes are difference quotients, so a combination with a smaller one has none
+SAME = 1e-3  # sums of squares that differ by this share are equal, on the nodes of a search
+SEARCHED, FITTED = 1_500, 10_000  # the most samples, after averaging
+RACES = 6
+REFINEMENTS = 6
+
+
+def fit_trajectories(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -> FitRecord:
+    system, equal = first_order(model, balances), task.weights == "equal"
+    parts = [*system.parts, *(condition.value for condition in model.conditions)]
+    names = [
+        *(a.name for a in system.responses),
+        *system.inputs,
+        *names_in(model, parts, Role.PARAM),
+    ]
+    loaded = load_measured_runs(model, names, data, keep_repeats=True)
+    runs: Sequence[Run] = loaded.runs
+    slots = Slots.of(model, names_in(model, parts, Role.UNKNOWN), len(runs))
+    course = lay(system, slots, runs, equal, FITTED)
+    check_size(int(course.nodes.seen[:, course.measured].sum()), len(slots), spent=course.spent)
+    shooting, minima = _searched(course, runs, equal)
+    again = lambda other: polish(other, minima, 15, 1e-4).values[0]
+    (first, chance), *others = likeliest(shooting, minima[0], equal, again)
+    assessment = Assessment([(_on_fine_nodes(first), chance), *others], course.spent, FLAT)
+    solution, final = assessment.solution, _shooting(assessment.solution)
+    mend = None if _looks_like_noise(final, solution.values) else mend_of(final, solution.values)
+    record = assessment.record(
+        model, task, [run.key for run in runs], [mend] * len(course.measured)
+    )
+    sweep = final.sweep(solution.values[None])
+    return replace(
+        on_all_samples(record, sweep, runs),
+        rival=assessment.rival(model, minima),
+        starts=tuple(_starts(system, final.course, sweep.paths[0], runs)),
+        remarks=loaded.notes,
+        portraits=tuple(portraits_of(assessment, sweep, runs)),
+    )
+
+
+def _searched(course: Course, runs: Sequence[Run], equal: bool) -> tuple[Shooting, np.ndarray]:
+    """Minima, the best first. Races are run until one leaves only noise, or repeats the best."""
+    small, count = course, int(course.nodes.seen.any(axis=1).sum())
+    if count > 2 * SEARCHED:
+        stride = (
+            1
+            if set(course.slots.runs) - {SHARED}
+            else 1 + len(runs) * min(count // len(runs), 30) // SEARCHED
+        )
+        small = lay(course.system, course.slots, runs[::stride], equal, SEARCHED)
+    races: list[tuple[float, Shooting, np.ndarray]] = []
+    for seed in tracked(range(RACES), "searches"):
+        shooting = Shooting(*raced(small, seed))
+        minima = polish(shooting, shooting.known.values, 15, 1e-5)
+        if not np.isfinite(least := minima.squares[0]):
+            continue
+        repeated = any(abs(least / squares - 1) < 30 * SAME for squares, *_ in races[:1])
+        values = minima.values[np.isfinite(minima.squares)]
+        tied = values[minima.squares[: len(values)] <= least * (1 + SAME)]
+        values = np.vstack(
+            [plainest(shooting, tied, shooting.weights.typical, {}, same=SAME), values]
+        )
+        races = sorted([*races, (least, shooting, values)], key=lambda race: race[0])
+        if repeated or _looks_like_noise(races[0][1], races[0][2][0]):
+            break
+    if not races:
+        hint = "give bounds to the unknowns, or an initial value with `given`"
+        raise PidslError("every trajectory that was tried blows up", hint=hint)
+    _, shooting, values = races[0]
+    if small is not course:
+        return Shooting(*followed(course, shooting.weights, values[0])), values[:1]
+    return shooting, values
+
+
+def _looks_like_noise(shooting: Shooting, values: np.ndarray) -> bool:
+    """The larger a misfit, the less it takes to suspect that neighbours share it."""
+    observed = shooting.compared(values)
+    fitted = (len(values) + shooting.course.spent) / len(observed)
+    level = lambda one: (
+        SURE if error_of(one) < TOLERATED / 4 else 0.05 if len(one.misfit) > 10 * fitted else 1
+    )
+    return all(
+        error_of(one) < 1e-4 or drift_of(one, fitted).chance > level(one) for one in observed
+    )
+
+
+def _on_fine_nodes(solution: Solution) -> Solution:
+    for _ in range(REFINEMENTS):
+        now = _shooting(solution)
+        tolerance = tolerance_of(now.course, now.weights)
+        finer = refined(now.course, now.weights, now.solved(solution.values[None]), tolerance)
+        if not finer or not np.isfinite(
+            polish(after := Shooting(*finer), solution.values, 0).squares[0]
+        ):
+            break
+        solution = weighed(after, solution.values, solution.varying)
+    return solution
+
+
+def _shooting(solution: Solution) -> Shooting:
+    assert isinstance(solution.objective, Shooting)
+    return solution.objective
+
+
+def _starts(
+    system: FirstOrder, course: Course, path: np.ndarray, runs: Sequence[Run]
+) -> list[Start]:
+    labels = [system.label(state) for state in system.rates]
+    return [
+        Start(
+            runs[run].key,
+            float(course.nodes.times[node]),
+            dict(zip(labels, map(float, path[node]))),
+            dict(runs[run].params),
+        )
+        for run, node in zip(*np.unique(course.nodes.runs, return_index=True))
+    ]
