@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from benchmarks import commands, equations, groups, growth, page
+from benchmarks import commands, equations, groups, growth, page, reading
 
 SECTIONS = {
     "lines": equations.one_dimension,
@@ -14,6 +14,7 @@ SECTIONS = {
     "collapse": groups.collapse,
     "formulas": groups.formulas,
     "growth": growth.growth,
+    "reading": reading.reading,
     "commands": commands.commands,
     "examples": commands.examples,
 }

@@ -152,16 +152,16 @@ def read_netcdf(path: Path, label: str) -> Store:
 
 def _require_whole(path: Path, label: str, kind: str, arrays: list[Any]) -> None:
     """The library reads zeros beyond the end of a classic file."""
-    if kind == "NETCDF3" and path.stat().st_size < _bytes(arrays):
+    if kind == "NETCDF3" and path.stat().st_size < size_in_bytes(arrays):
         raise PidslError(f"{label} is cut short", hint="copy or write it again")
 
 
-def _bytes(arrays: Iterable[Any]) -> int:
+def size_in_bytes(arrays: Iterable[Any]) -> int:
     return sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays)
 
 
 def read_zarr(path: Path, label: str) -> Store:
-    zarr = _extra("zarr", "zarr", f"{label} is a Zarr store")
+    zarr = extra("zarr", "zarr", f"{label} is a Zarr store")
     group = zarr.open_group(path.resolve(), mode="r")  # a worker may run in another folder
     variables, chunks = {}, {}
     for name, item in group.members(max_depth=None):
@@ -188,9 +188,9 @@ def _lazy_if_large(
     label: str, variables: dict[str, Variable], chunks: dict[str, Any]
 ) -> dict[str, Variable]:
     arrays = {name: variables[name].values for name in chunks}
-    if _bytes(arrays.values()) <= LAZY_BYTES:
+    if size_in_bytes(arrays.values()) <= LAZY_BYTES:
         return variables
-    dask = _extra("dask.array", "dask", f"{label} is too large to read at once")
+    dask = extra("dask.array", "dask", f"{label} is too large to read at once")
     for name, array in arrays.items():
         if array.ndim > 1 and array.dtype.kind in "fiu":  # coordinates are needed at once
             sizes = dask.core.normalize_chunks(
@@ -202,9 +202,9 @@ def _lazy_if_large(
     return variables
 
 
-def _extra(module: str, extra: str, need: str) -> Any:
+def extra(module: str, name: str, need: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        hint = f'in a clone of pidsl, run: pip install ".[{extra}]"'
-        raise PidslError(f"{need}, which needs the {extra} extra", hint=hint) from None
+        hint = f'in a clone of pidsl, run: pip install ".[{name}]"'
+        raise PidslError(f"{need}, which needs the {name} extra", hint=hint) from None

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pidsl.data.store import NARROW
+
 GAPS = {"", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "none", "null"}
 GAPS |= {"<na>", "nat", "missing", "nd", "n.d.", "#n/a", "#nv", "#div/0!", "#value!", "#num!"}
 GAPS |= {
@@ -18,7 +20,7 @@ GAPS |= {
 # How C and Fortran print what is no number.
 _FAILED = re.compile(r"[-+]?nan(\(\w*\))?|[-+]?1[.,]#(?:qnan|snan|ind|inf)\w*|\*{3,}")
 UNSAVED = "a formula has no saved value: open the workbook in a spreadsheet program, and save it"
-_PLAIN = str.maketrans("−–dD", "--ee", "'’\u00a0\u202f\u2009")
+_PLAIN = str.maketrans("−–dD", "--ee", "'’\u00a0\u202f\u2009") | NARROW
 _SIMPLE = re.compile(r" *-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)? *")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one or about a thousand
 _FORMS = {

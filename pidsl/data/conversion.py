@@ -72,9 +72,7 @@ class Converter:
         if unit and re.search(r"(?i)\ssince\s+\S", unit.text):
             length, epoch = stamps.calendar(unit.text, variable.attrs)
             unit = replace(unit, factor=length * unit.factor)
-        elif (
-            not unit and quantity.role == Role.TIME and (days := self._serials(name, label, values))
-        ):
+        elif not unit and (days := self._serials(name, quantity.unit, label, values)):
             return Array(days[0], dims, label, si_unit(SECONDS), days[1])
         marks = (
             [] if name in self.model.axes else self._marks + self._sentinels(name, label, values)
@@ -135,8 +133,7 @@ class Converter:
             told += f" {variables[dates[0]].unit or heading(dates[0])[1] or ''}".rstrip()
         return stamps.read_clock(cells, told, lambda row: self._place(label, row))
 
-    def _serials(self, name: str, label: str, values: Any) -> stamps.Clock | None:
-        declared = self.model.owners[name].unit
+    def _serials(self, name: str, declared: Unit, label: str, values: Any) -> stamps.Clock | None:
         in_seconds = declared.dimension == SECONDS and declared.factor < stamps.DAY
         if not in_seconds or self.store.variables[label].dims != ROW:
             return None

@@ -122,10 +122,13 @@ def _store(
         nodal = {name: at_cells(values, cells) for name, values in nodal.items()} | dict(centred)
         points = at_cells(points, cells)
     dims = (*NODE, "time") if times is not None and times.ndim else NODE
-    variables = {axis: Variable(line, NODE) for axis, line in zip("xyz", points.T)}
+    variables = {
+        axis: Variable(line, NODE, None, {"of_mesh": True}) for axis, line in zip("xyz", points.T)
+    }
     if times is not None:
         variables["time"] = Variable(times, dims[1:], None, CLOCK)
-    for name, values in nodal.items():
+    for name, stored in nodal.items():
+        values = stored.astype(stored.dtype.newbyteorder("="), copy=False)
         shape, width = values.shape[: len(dims)], values[(0,) * len(dims)].size
         parts = {1: (), 4: (2, 2), 9: (3, 3)}.get(width, (width,))
         variables[name] = Variable(values.reshape(*shape, *parts), dims + (COMPONENT,) * len(parts))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pidsl.data.binding import Binder
 from pidsl.data.layout import Request
 from pidsl.data.objects import from_object
 from pidsl.data.patterns import Origin, origins
+from pidsl.data.series import lightened
 from pidsl.data.store import Store
 from pidsl.model.errors import PidslError, located
 from pidsl.model.model import Model
@@ -77,15 +79,20 @@ def _stores(
 ) -> Iterator[tuple[str, Store]]:
     bound = (word for _, word in source.bindings if isinstance(word, str))
     request = Request(source, [*model.quantities, *model.owners, *bound])
+    first = None
     for label, path in tracked(paths.items(), "files", total=len(paths)):
         try:
-            yield label, files.read(path, label, request)
+            store = files.read(path, label, request)
         except PidslError:
             # A file that replaces the model's own needs its `columns` only if it has no header.
             columns = next((s.columns for s in model.sources if s.columns), ())
             if strict or not columns:
                 raise
-            yield (
-                label,
-                files.read(path, label, Request(replace(source, columns=columns), request.wanted)),
+            store = files.read(
+                path, label, Request(replace(source, columns=columns), request.wanted)
             )
+        if first and source.along:
+            again = partial(files.read, path.absolute(), label, request)
+            store = lightened(store, first, len(paths), again)
+        first = first or store
+        yield label, store

@@ -80,7 +80,7 @@ def gather(
     Fields get their coordinates if `grid` is set, or if they are not columns.
     """
     stores = open_sources(model, data, every_row)
-    lines = [[_part(binder, names, grid) for binder in binders] for binders in stores]
+    lines = [_parts(binders, names, grid) for binders in stores]
     groups: dict[frozenset[str], list[Part]] = {}
     for parts in lines:
         supplied = _require_alike(parts)
@@ -96,6 +96,18 @@ def gather(
     firsts = [parts[0] for parts in groups.values()]
     _require(firsts or [lines[0][0]], {*names, *(model.axes if grid else ())})
     return list(groups.values())
+
+
+def _parts(binders: list[Binder], names: Sequence[str], grid: bool) -> list[Part]:
+    """Frames share their coordinates, if those are the same."""
+    parts = [_part(binders[0], names, grid)]
+    for part in (_part(binder, names, grid) for binder in binders[1:]):
+        for axis in part.binder.model.space if part.binder.source.along else ():
+            own, first = part.arrays.get(axis), parts[0].arrays.get(axis)
+            if own and first and np.array_equal(own.values, first.values):
+                part.arrays[axis] = replace(own, values=first.values)
+        parts.append(part)
+    return parts
 
 
 def _part(binder: Binder, names: Sequence[str], grid: bool) -> Part:

@@ -27,12 +27,27 @@ def placed(part: Part, names: list[str], keep_repeats: bool = False) -> Values:
     """The coordinates of all axes, and the fields `names` at them."""
     if not part.binder.model.axes:
         raise PidslError("fields need an axis", hint="declare one: space x [m], or time t [s]")
+    _require_all_axes(part)
     if part.flat:
         return _from_rows(part, names, keep_repeats)
     if nodes := over_nodes(part):
         return _from_nodes(nodes, names)
     coordinates, fields = on_grid(part, names)
     return fields | dict(zip(part.binder.model.axes, coordinates))
+
+
+def _require_all_axes(part: Part) -> None:
+    """A solid mesh must not pass for a plane one. One that is a single cell thick may."""
+    binder, used = part.binder, {array.variable for array in part.arrays.values()}
+    tested = {binder.label(name) for test in binder.criteria for name in test.names()}
+    lines = {
+        a: binder.fetch(a)[0] for a, v in binder.store.variables.items() if "of_mesh" in v.attrs
+    }
+    for axis in sorted(lines.keys() - used - tested):
+        line, slack = lines[axis], ROUND_OFF * max(map(np.ptp, lines.values()))
+        if ((line > line.min() + slack) & (line < line.max() - slack)).any():
+            hint = f"declare it with `space`, or pick a layer: where {axis} = ..."
+            raise PidslError(f"{part.label}: the mesh extends along {axis} too", hint=hint)
 
 
 def over_nodes(part: Part) -> Part | None:

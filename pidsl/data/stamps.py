@@ -196,18 +196,18 @@ def calendar(unit: str, attrs: Mapping[str, Any]) -> tuple[float, float | None]:
 def read_serials(values: np.ndarray, label: str) -> Clock | None:
     """Nothing, unless the numbers are a spreadsheet's dates, which count days from 1900.
 
-    They lie in our own decades. Their header says so, or their step is a round part of a day
-    that is no round decimal, as 0.000694 is a minute.
+    They lie in our own decades. Their header says so, or they hold parts of a day that are no
+    round decimals, as 0.000694 is a minute: each of them exactly, or else their usual step.
     """
     known = np.unique(values[np.isfinite(values)])
     if len(known) < 3 or not 25_000 < known[0] < known[-1] < 60_000:
         return None
     steps = np.diff(known)
-    usual = steps[abs(steps / np.sort(steps)[len(steps) // 2] - 1) < 0.2].mean()
-    seconds = round(usual * DAY)
-    round_part = 0 < seconds < DAY and not DAY % seconds and abs(usual * DAY / seconds - 1) < 1e-3
-    if not re.search("(?i)date|datum", label) and not (
-        round_part and seconds % 27
-    ):  # DAY = 27*3200
+    step = DAY * steps[abs(steps / np.sort(steps)[len(steps) // 2] - 1) < 0.2].mean()
+    whole, seconds = round(step), np.round(known * DAY)
+    # A day has 27 * 3200 seconds, so multiples of 27 are round decimals.
+    evenly = whole % 27 and not DAY % whole and abs(step / whole - 1) < 1e-3
+    exactly = (seconds % 27).any() and np.allclose(known * DAY, seconds, rtol=0, atol=1e-3)
+    if not (evenly or exactly or re.search(r"(?i)\bdat(e|um)", label)):
         return None
-    return (values - known[0]) * DAY, (known[0] - SERIAL_1970) * DAY
+    return np.round((values - known[0]) * DAY, 3), (known[0] - SERIAL_1970) * DAY

@@ -1,5 +1,6 @@
 """What every reader gives: the named arrays of one file or object, as they stand there."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +12,7 @@ from pidsl.model.units import Unit
 ROW, NODE = ("row",), ("node",)
 COMPONENT = "#component"  # an axis of a mesh's vector, which has three even in a plane
 CLOCK = {"axis": "T"}  # the attributes of a variable that is the time, whatever its name
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # full-width signs to ASCII
 Dims = tuple[str | None, ...]
 
 
@@ -63,7 +65,7 @@ class Array:
 
 def run_key(cell: Any) -> str:
     """One spelling for a label, so that 7, 7.0 and 007 are the same. That of a gap is empty."""
-    text = as_text(cell)
+    text = unicodedata.normalize("NFC", as_text(cell)).translate(NARROW)
     if text in ("nan", "None", "<NA>", "NaT"):
         return ""
     try:

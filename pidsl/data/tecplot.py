@@ -147,6 +147,6 @@ def _table(
 ) -> dict[str, np.ndarray]:
     centred = {names[slot]: zone[slot] for slot in _centred(settings, len(names))}
     nodal = {name: values for name, values in zip(names, zone) if name not in centred}
-    if needs_cells(nodal, centred, wanted):
+    if centred and needs_cells(nodal, centred, wanted):
         return {name: at_cells(values, [cells]) for name, values in nodal.items()} | centred
     return dict.fromkeys(centred, np.full(len(zone[0]), np.nan)) | nodal

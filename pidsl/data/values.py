@@ -122,6 +122,8 @@ def in_si(
 
 def valid_range(attrs: Mapping[str, Any]) -> np.ndarray:
     """The least and the largest valid value, in the type of the attributes. It may be empty."""
+    if not any(str(key).startswith("valid_") for key in attrs):
+        return np.zeros(0, int)
     ends = [np.ravel(attrs.get(key, ())) for key in ("valid_min", "valid_max", "valid_range")]
     low, high, both = (end if end.dtype.kind in "fiu" else np.zeros(0) for end in ends)
     if both.size == 2 or not (low.size or high.size):

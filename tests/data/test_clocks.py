@@ -80,6 +80,7 @@ def test_the_dates_of_a_spreadsheet():
     assert elapsed({"t": np.round(45000.75 + SECONDS / 86400, 8)}) == pytest.approx(
         SECONDS, abs=1e-2
     )
+    assert (elapsed({"t": 45000 + SECONDS**2 / 864e4}) == SECONDS**2 / 100).all()
     assert elapsed({"t": 45000 + SECONDS / 6e4}) == pytest.approx(SECONDS / 6e4)
     assert elapsed({"t": 45000 + SECONDS / 86400}, "with t = [s]") == pytest.approx(SECONDS / 86400)
 

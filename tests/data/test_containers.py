@@ -16,7 +16,7 @@ from matio import save_to_mat
 from odf import opendocument, table, text
 from scipy.io import savemat
 
-from pidsl.data import arrays
+from pidsl.data import arrays, series
 from pidsl.data.load import load_runs, load_table
 from pidsl.language.build import build_model
 from pidsl.model.errors import PidslError
@@ -229,6 +229,19 @@ def test_a_mesh_for_each_frame(suffix, in_cells):
         nodal = {"V": nodal["V"]} if in_cells else nodal
         meshio.Mesh(POINTS, CELLS, nodal, centred).write(f"f{time}.{suffix}")
     assert_mesh(f'"f*.{suffix}" along t', 4 if in_cells else 12)
+
+
+def test_a_large_series_of_meshes_stays_on_disk(monkeypatch):
+    monkeypatch.setattr(arrays, "LAZY_BYTES", 0), monkeypatch.setattr(series, "FEW", 0)
+    for time in range(3):
+        meshio.Mesh(POINTS, CELLS, fields(time)).write(f"f{time}.vtu")
+    assert hasattr(assert_mesh('"f*.vtu" along t', 12).fields["u"], "dask")
+
+
+def test_a_solid_mesh_is_no_plane():
+    meshio.Mesh(POINTS[:, [0, 1, 0]], CELLS, fields(0)).write("f0.vtu")
+    with pytest.raises(PidslError, match="along z"):
+        assert_mesh('"f*.vtu" along t', 12)
 
 
 def test_a_series_in_xdmf():
