@@ -190,22 +190,24 @@ class Model(Displayed):
     def _answers(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
 
-        tasks, answers = list(tasks), {}
+        tasks, answers, model = list(tasks), {}, self.record
+        if any(task not in model.tasks for task in tasks):  # reading depends on what is explained
+            model = replace(model, tasks=tuple(tasks))
         for i, task in enumerate(tasks):
             if isinstance(task, Collapse):
                 from pidsl.collapse.job import collapse
 
                 with located(task.span):
-                    answers[i] = results.publish(collapse(self.record, task, data))
+                    answers[i] = results.publish(collapse(model, task, data))
             elif isinstance(task, Fit):
                 from pidsl.fit.job import fit
 
                 with located(task.span):
-                    answers[i] = results.publish(fit(self.record, task, data))
+                    answers[i] = results.publish(fit(model, task, data))
         if discoveries := {i: t for i, t in enumerate(tasks) if isinstance(t, Discover)}:
             from pidsl.discover.job import discover
 
-            found = discover(self.record, list(discoveries.values()), data, selector)
+            found = discover(model, list(discoveries.values()), data, selector)
             answers |= zip(discoveries, map(results.publish, found))
         return [answers[i] for i in range(len(tasks))]
 

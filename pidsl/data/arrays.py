@@ -22,11 +22,10 @@ _NETCDF = threading.Lock()  # its C library is not safe for threads
 
 def read_numpy(path: Path, label: str) -> Store:
     content = np.load(path, allow_pickle=False)
+    if isinstance(content, np.ndarray) and content.dtype.names:
+        return from_mapping({name: content[name] for name in content.dtype.names}, label)
     if isinstance(content, np.ndarray):
-        names = content.dtype.names
-        return from_mapping(
-            {n: content[n] for n in names} if names else {path.stem: content}, label
-        )
+        return Store(label, {path.stem: Variable(content, attrs={"nameless": True})})
     arrays = {}
     with content:
         for name in content.files:

@@ -62,11 +62,17 @@ class Binder:
             found = matches(self.labels, self.table, name, self.taken)
         if not found and name == self.model.time and bound is None:
             found = [key for key in self.labels if self._has(key, "axis") == CLOCK["axis"]][:1]
+        if not found and self.source.along and [name] == self._fields:
+            found = [key for key in self.labels if self._has(key, "nameless") and not self.table]
         found = [label for label in found if not self._has(label, "linked")] or found
         if len(found) > 1 or (found and self._has(found[0], "repeated")):
             cause = f"{self.store.label} has more than one {word}: {listing(found)}"
             raise PidslError(cause, hint=f'give each its own name, and say with {name} = "..."')
         return found[0] if found else None
+
+    @cached_property
+    def _fields(self) -> list[str]:
+        return [quantity.name for quantity in self.model.having(Role.FIELD)]
 
     def _has(self, label: str, attribute: str) -> Any:
         return self.store.variables[label].attrs.get(attribute)
@@ -104,7 +110,9 @@ class Binder:
         if name in self.model.owners:
             return self.bind([name]).get(name)
         label = self.label(name)
-        return self.converter.plain(label).squeezed() if label else None
+        tests = (own for test in self.source.where for own in test.comparisons())
+        ordered = any(test.sign not in ("=", "!=") and name in test.names() for test in tests)
+        return self.converter.plain(label, ordered).squeezed() if label else None
 
     @cached_property
     def _unwanted(self) -> Any:
@@ -198,12 +206,11 @@ class Binder:
     ) -> Dims:
         """The store's names for the axes of an array or, failing them, those of `axes`."""
         dims = variable.dims or (None,) * len(shape)
-        vectors = {name for name, q in self.model.quantities.items() if q.role == Role.FIELD}
         told: Collection[str] = [
             axis
             for axis in self.source.axes
             if axis != self.source.along or len(shape) > len(self.model.axes) - 1 + quantity.rank
-            for _ in range(quantity.rank if axis in vectors else 1)
+            for _ in range(quantity.rank if axis in self._fields else 1)
         ]
         known = {*self.labels, *self.model.axes, *ROW}
         long = [i for i, size in enumerate(shape) if size != 1]

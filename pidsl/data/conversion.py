@@ -35,17 +35,21 @@ class Converter:
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise unreadable(f"{label} in {self.store.label}", error) from error
 
-    def plain(self, label: str) -> Array:
-        """The values as the file has them, unpacked. Text stays text."""
-        variable, values = self.store.variables[label], self.fetch(label)[0]
-        if values.dtype.kind in "OSUT":
+    def plain(self, label: str, ordered: bool) -> Array:
+        """The file's own values, unpacked. Text stays text, unless it is to be `ordered`."""
+        variable, values = self.store.variables[label], self._without_marks(self.fetch(label)[0])
+        dims = variable.dims or (None,) * values.ndim
+        if ordered and (clock := self._stamps(label, values, "")):
+            return Array(clock[0], dims, label, None, clock[1], of_day=clock[1] is None)
+        if values.dtype.kind in "OSUTM":
             try:
-                values = self._numbers(label, self._without_marks(values))[0]
+                values = self._numbers(label, values)[0]
             except PidslError:
-                values = values.astype(object)
+                if ordered:
+                    raise
+                values = values.astype(str if values.dtype.kind == "M" else object)
         if values.dtype.kind in "fiub":
             values = in_si(values, si_unit(DIMENSIONLESS), variable.attrs, self._marks)
-        dims = variable.dims or (None,) * values.ndim
         return Array(values, dims, label, single=values.dtype == np.float32)
 
     def converted(self, name: str, quantity: Quantity, label: str, unwanted: Any) -> Array:
@@ -56,8 +60,12 @@ class Converter:
         if is_lazy(values) and quantity.role != Role.FIELD:
             values = np.asarray(values)
         values = self._without_marks(values)
-        if clock := self._clock(name, quantity, label, values):
-            return Array(clock[0], dims, label, si_unit(SECONDS), clock[1])
+        timed = quantity.dimension == SECONDS or quantity.role == Role.TIME
+        if timed and (clock := self._stamps(label, values, self._overruling(name, quantity))):
+            if quantity.dimension != SECONDS:
+                hint = f"declare it in a unit of time: time {name} [s]"
+                raise PidslError(f"{self._place(label, -1)} holds dates or times", hint=hint)
+            return Array(clock[0], dims, label, si_unit(SECONDS), clock[1], of_day=clock[1] is None)
         if values.dtype == object and dims == ROW:
             values = np.where(unwanted(), np.nan, values)
         values, own = self._numbers(label, values)
@@ -115,14 +123,12 @@ class Converter:
         told = dict(self.source.units)
         return told.get(name) or told.get(quantity.name)
 
-    def _clock(self, name: str, quantity: Quantity, label: str, values: Any) -> stamps.Clock | None:
+    def _stamps(self, label: str, values: Any, told: str | None) -> stamps.Clock | None:
         """Times of day are completed by a column that is headed Date."""
-        if quantity.dimension != SECONDS and quantity.role != Role.TIME:
-            return None
         if values.dtype.kind not in "OSUTM":
             return None
         variables, cells = self.store.variables, np.asarray(values)
-        told = self._overruling(name, quantity) or variables[label].unit or heading(label)[1] or ""
+        told = told or variables[label].unit or heading(label)[1] or ""
         dates = [own for own in variables if heading(own)[0].lower() in ("date", "datum")]
         if (
             dates

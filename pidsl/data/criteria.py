@@ -54,9 +54,9 @@ def _values(model: Model, name: str, arrays: Mapping[str, Array]) -> Any:
 def _other_side(model: Model, test: Comparison, arrays: Mapping[str, Array]) -> Any:
     if test.named:
         return _values(model, str(test.value), arrays)
-    epoch = arrays[test.name].epoch if test.name in arrays else None
-    if epoch is not None and isinstance(test.value, str):
-        return moment(test.value) - epoch
+    array = arrays.get(test.name)
+    if array and isinstance(test.value, str) and (array.of_day or array.epoch is not None):
+        return moment(test.value, array.epoch)
     if test.name in model.owners and not isinstance(test.value, str):
         return model.owners[test.name].unit.to_si(test.value)
     return test.value

@@ -17,6 +17,7 @@ from pidsl.data.rows import Block, assemble, cells_of, convert
 from pidsl.data.store import Store
 from pidsl.model.errors import PidslError
 from pidsl.model.text import encoding_of
+from pidsl.model.units.names import listed
 
 BLOCK = 1 << 20  # characters that are read at a time
 COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zip": "zipfile"}
@@ -31,6 +32,8 @@ def read_text(path: Path, label: str, request: Request) -> Store:
     with reopen() as file:
         head = _to_end_of_cell(list(islice(file, HEAD)), file)
         head[:1] = [line.lstrip("\ufeff") for line in head[:1]]
+        if head and head[0].startswith("#!TDV"):
+            raise PidslError(f"{label} is binary Tecplot", hint="export it as text")
         if tecplot.is_tecplot(head):
             return tecplot.read_tecplot("".join(head) + file.read(), label, request.wanted)
         if store := _like_the_last(head, file, label, request):
@@ -133,6 +136,13 @@ def _to_end_of_cell(lines: list[str], file: TextIO) -> list[str]:
     return lines
 
 
+def _is_value(cell: str, separator: str) -> bool:
+    """A number, or one with its unit, as 5 mm. Between tabs, any word may follow it."""
+    size, _, word = cell.strip().partition(" ")
+    remark = listed(word) or (separator == "\t" and not re.search(r"\d", word))
+    return is_number(cell) or (is_number(size) and bool(remark))
+
+
 def _merit(lines: list[str], separator: str) -> tuple[int, int]:
     """The right separator leaves the most digits in numbers, and rows of equal length."""
     try:
@@ -141,7 +151,8 @@ def _merit(lines: list[str], separator: str) -> tuple[int, int]:
     except PidslError:
         rows = [line.split(separator) for line in lines]
     rows = [cells for cells in rows[:: len(rows) // 40 + 1] if len(cells) > 1 or separator == " "]
-    digits = [sum(map(str.isdigit, "".join(filter(is_number, cells)))) for cells in rows]
+    values = ([cell for cell in cells if _is_value(cell, separator)] for cells in rows)
+    digits = [sum(map(str.isdigit, "".join(cells))) for cells in values]
     return sum(digits), -len({len(cells) for cells, count in zip(rows, digits) if count})
 
 

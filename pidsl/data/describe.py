@@ -102,5 +102,8 @@ def _entry(store: Store, label: str) -> Entry:
         else:
             falls = int(np.sum(values[1:].astype(str) != values[:-1].astype(str)))
     dims = variable.dims or (None,) * len(values.shape)
-    numeric, named = values.dtype.kind in "fiucmM", not variable.attrs.get("nameless")
+    numeric, named = (
+        values.dtype.kind in "fiucmM",
+        not (dims == ROW and variable.attrs.get("nameless")),
+    )
     return Entry(name, unit or text, dims, values.shape, numeric, rises, falls, named)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pidsl.data.alignment import aligned, as_rows
 from pidsl.data.parts import Part
+from pidsl.data.stamps import DAY, past_midnight
 from pidsl.data.store import ROW, Array
 from pidsl.model.quantity import Role
 
@@ -23,6 +24,7 @@ def stacked(parts: list[Part]) -> list[Part]:
 
 
 def _stack(frames: list[Part]) -> Part:
+    frames = sorted(frames, key=lambda frame: frame.binder.origin.index)
     frames = [frame for frame in frames if not frame.excluded] or frames[:1]
     first, binder = frames[0], frames[0].binder
     axis = str(binder.source.along)
@@ -38,6 +40,8 @@ def _stack(frames: list[Part]) -> Part:
     for name in tables[0]:
         shared = name != axis and binder.model.owners[name].role != Role.FIELD
         arrays[name] = _joined([table[name] for table in tables], dim, shared)
+    if (clock := arrays.get(axis)) and clock.of_day and clock.values.ndim == 1:
+        arrays[axis] = replace(clock, values=past_midnight(clock.values % DAY))
     sizes = [next(iter(table.values())).values.size for table in tables] if dim == ROW[0] else []
     return replace(first, arrays=arrays, label=label, rows=None, frames=tuple(zip(frames, sizes)))
 

@@ -21,6 +21,10 @@ NUMBERED = re.compile(r"\s*#\d")  # #3 is a label, unless the first column holds
 _RULE = re.compile(r"(?=.*[-=_*]{3})[-=_+:|* ]+")
 
 
+class EmptyTableError(PidslError):
+    """A file with a header at most, as an instrument leaves after a false start."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a reader is told, for all the files of one data line."""
@@ -89,6 +93,10 @@ def find_layout(label: str, rows: list[Row], request: Request, separator: str) -
     head = [row.labelled if labelled and row.labelled else row for row in rows if not row.empty]
     shapes = [frozenset() if row.comment else row.numeric() for row in head]
     if not any(shapes):
+        if sum(not row.comment for row in head) <= 2 and not re.search(
+            r"\d", str([r.cells for r in head[1:]])
+        ):
+            raise EmptyTableError(f"{label} has no rows of numbers")
         formulas = any(str(cell).startswith("=") for row in head for cell in row.cells)
         raise PidslError(f"{label} has no rows of numbers", hint=UNSAVED if formulas else "")
     # Titles may hold numbers too, so the pattern of the data is the one that holds the most.
@@ -166,13 +174,13 @@ def _only_units(row: Row, numeric: frozenset[int]) -> bool:
 
 
 def _is_data(row: Row, numeric: frozenset[int]) -> bool:
-    """Whether a row holds a value. Beside a unit, 1 is a unit too."""
+    """Whether a row holds a value. Beside a unit, 1 is a unit too, and beside names inf is one."""
     texts = [] if row.comment else [row.text(i) for i in numeric]
     words = [text for text in texts if not is_number(text) and not is_gap(text)]
     if not words:
         return any(text not in ("", "-") for text in texts)
     ones = {"1"} if any(is_unit(unit_in(word) or "") for word in words) else set()
-    return any(is_number(text) and text not in ones for text in texts)
+    return any(is_number(text) and text not in ones and not text.isalpha() for text in texts)
 
 
 def unit_in(cell: str) -> str | None:

@@ -26,17 +26,11 @@ from pidsl.model.wording import counted, harmless
 
 
 def load_table(
-    model: Model,
-    names: Iterable[str],
-    data: Any = None,
-    *,
-    keep_gaps: bool = False,
-    outputs: Collection[str] = (),
+    model: Model, names: Iterable[str], data: Any = None, *, keep_gaps: bool = False
 ) -> Table:
     """Rows with a gap are dropped and counted. Grids are flattened.
 
     With `keep_gaps`, as for a prediction, every row stays in its place: `where` does not apply.
-    `outputs` are what the question explains, if the model does not hold it.
     """
     names = list(dict.fromkeys(names))
     groups = gather(model, names, data, grid=False, every_row=keep_gaps)
@@ -47,7 +41,7 @@ def load_table(
     columns = {name: _stack([values[name] for _, values in blocks]) for name in names}
     keys, run = _runs_of_rows([(part, len(values[names[0]])) for part, values in blocks], whole)
     if not keep_gaps and blocks[0][0].binder.source.guesses_markers:
-        columns |= (masked := zeros.masked_columns(columns, {*outputs, *zeros.explained(model)}))
+        columns |= (masked := zeros.masked_columns(columns, zeros.explained(model)))
         blocks[0][0].binder.notes.extend(map(zeros.note, masked))
     notes, size = _notes(groups), len(run)
     label = listing(dict.fromkeys(part.label for parts in groups for part in parts), 3)
@@ -73,7 +67,6 @@ def load_runs(
     *,
     scattered: bool = False,
     keep_repeats: bool = False,
-    outputs: Collection[str] = (),
 ) -> Runs:
     """The fields and params among `names`, with the coordinates of all the model's axes.
 
@@ -83,7 +76,7 @@ def load_runs(
     names = sorted(set(names))
     groups = gather(model, names, data, grid=True)
     parts = [_runs(parts, lambda _: False) for parts in groups]
-    explained = {*outputs, *zeros.explained(model)}
+    explained = zeros.explained(model)
     read = joined(parts, lambda part: _run_values(part, keep_repeats, explained))
     read = [(part, values) for part, values in read if values[model.axes[0]].size]
     if not read:

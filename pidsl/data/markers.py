@@ -34,8 +34,9 @@ def _stands_clear(mark: float, values: np.ndarray, rest: np.ndarray) -> bool:
     gap = low - mark if mark < 0 else mark - high
     if abs(mark) >= 1e20:  # a mass may well be 1e30
         return gap > 1e6 * max(high, -low)
-    repeated = mark < 0 and np.count_nonzero(values == mark) > 1
-    return mark < 0 <= low or gap > (high - low) * (1 if repeated else FAR)
+    # A lone value may be an outlier, and a large positive one the end of a long tail.
+    doubts = int(np.count_nonzero(values == mark) == 1) + (mark > 0)
+    return mark < 0 <= low or gap > (high - low) * FAR**doubts
 
 
 def zeros_are_gaps(field: np.ndarray, zeros: np.ndarray) -> bool:

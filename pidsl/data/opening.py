@@ -1,7 +1,6 @@
 """Open what a model's data lines name, or what a caller passes in their place."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,15 +8,16 @@ from typing import Any
 
 from pidsl.data import files
 from pidsl.data.binding import Binder
-from pidsl.data.layout import Request
+from pidsl.data.layout import EmptyTableError, Request
 from pidsl.data.objects import from_object
 from pidsl.data.patterns import Origin, origins
 from pidsl.data.series import lightened
-from pidsl.data.store import Store
+from pidsl.data.store import Store, listing
 from pidsl.model.errors import PidslError, located
 from pidsl.model.model import Model
 from pidsl.model.progress import tracked
 from pidsl.model.sources import Source
+from pidsl.model.wording import counted
 
 
 def open_sources(model: Model, data: Any, every_row: bool = False) -> list[list[Binder]]:
@@ -35,7 +35,7 @@ def open_sources(model: Model, data: Any, every_row: bool = False) -> list[list[
         with located(source.span):
             paths = files.find(source.path, model.folder)
         places = origins(source.path, list(paths), bool(source.along))
-        stores = _stores(model, source, paths, strict=True)
+        stores = _stores(model, source, paths, strict=True).items()
         lines.append([Binder(model, source, store, True, places[label]) for label, store in stores])
     return lines
 
@@ -59,12 +59,12 @@ def _passed(model: Model, source: Source, data: Any) -> list[Binder]:
     for number, item in enumerate(data if many else [data]):
         if isinstance(item, str | os.PathLike):
             pattern, paths = os.fspath(item), files.find(os.fspath(item), Path())
-            stores = dict(_stores(model, source, paths, strict=False))
+            stores = _stores(model, source, paths, strict=False)
         else:
             pattern = f"data[{number}]" if many else "the data"
-            stores = {"": from_object(item, pattern)}
-        framed = source if len(stores) > 1 else replace(source, along=None)
-        places = origins(pattern, list(stores), bool(framed.along))
+            paths, stores = {"": Path()}, {"": from_object(item, pattern)}
+        framed = source if len(paths) > 1 else replace(source, along=None)
+        places = origins(pattern, list(paths), bool(framed.along))
         for label, store in stores.items():
             origin = replace(places[label], aliases=frozenset()) if label else Origin(str(number))
             binders.append(Binder(model, framed, store, False, origin))
@@ -74,25 +74,38 @@ def _passed(model: Model, source: Source, data: Any) -> list[Binder]:
     return binders
 
 
-def _stores(
-    model: Model, source: Source, paths: dict[str, Path], strict: bool
-) -> Iterator[tuple[str, Store]]:
+def _stores(model: Model, source: Source, paths: dict[str, Path], strict: bool) -> dict[str, Store]:
     bound = (word for _, word in source.bindings if isinstance(word, str))
     request = Request(source, [*model.quantities, *model.owners, *bound])
-    first = None
+    stores: dict[str, Store] = {}
+    empty: list[str] = []
     for label, path in tracked(paths.items(), "files", total=len(paths)):
         try:
-            store = files.read(path, label, request)
-        except PidslError:
-            # A file that replaces the model's own needs its `columns` only if it has no header.
-            columns = next((s.columns for s in model.sources if s.columns), ())
-            if strict or not columns:
+            store = _read(model, path, label, request, strict)
+        except EmptyTableError:
+            if len(empty) == len(paths) - 1:
                 raise
-            store = files.read(
-                path, label, Request(replace(source, columns=columns), request.wanted)
-            )
-        if first and source.along:
+            empty.append(label)
+            continue
+        if stores and source.along:
             again = partial(files.read, path.absolute(), label, request)
-            store = lightened(store, first, len(paths), again)
-        first = first or store
-        yield label, store
+            store = lightened(store, next(iter(stores.values())), len(paths), again)
+        stores[label] = store
+    if empty:
+        label, store = next(iter(stores.items()))
+        note = f"Skipped {counted(len(empty), 'file')} with no rows: {listing(empty, 3)}."
+        stores[label] = replace(store, notes=(*store.notes, note))
+    return stores
+
+
+def _read(model: Model, path: Path, label: str, request: Request, strict: bool) -> Store:
+    try:
+        return files.read(path, label, request)
+    except PidslError:
+        # A file that replaces the model's own needs its `columns` only if it has no header.
+        columns = next((source.columns for source in model.sources if source.columns), ())
+        if strict or not columns:
+            raise
+        return files.read(
+            path, label, Request(replace(request.source, columns=columns), request.wanted)
+        )

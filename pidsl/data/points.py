@@ -10,7 +10,7 @@ import numpy as np
 from pidsl.data.alignment import aligned, as_rows, sizes_of, spread
 from pidsl.data.grids import ROUND_OFF, ascending, by_position, on_grid, spare_hint
 from pidsl.data.parts import Part
-from pidsl.data.repeats import merged_repeats
+from pidsl.data.repeats import merged_repeats, note_replicates
 from pidsl.data.store import Array, listing
 from pidsl.model.errors import PidslError
 from pidsl.model.wording import counted
@@ -158,6 +158,7 @@ def _from_rows(part: Part, names: list[str], keep_repeats: bool) -> Values:
         points, fields = [p[rows] for p in points], {n: f[rows] for n, f in fields.items()}
     fields = {name: np.asarray(field) for name, field in fields.items()}
     if keep_repeats and not model.space:
+        note_replicates(part, rows, points[0])
         order = np.lexsort([*fields.values(), points[0]])
         return {n: column[order] for n, column in (fields | {model.axes[0]: points[0]}).items()}
     lines = _lines(points)

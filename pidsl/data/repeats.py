@@ -37,6 +37,14 @@ def merged_repeats(
     return kept, {name: _means(field, index) for name, field in fields.items()}
 
 
+def note_replicates(part: Part, rows: np.ndarray, times: np.ndarray) -> None:
+    """Repeated rows that are kept may be runs for which the model has no `by`."""
+    unique, index = np.unique(times, return_inverse=True)
+    if 2 * len(unique) <= len(times) and (column := _run_column(part, rows, index)):
+        note = f"{part.label}: rows with the same time were taken for replicates of one run"
+        part.binder.notes.append(f"{note}; if {column} tells runs apart, name it after `by`.")
+
+
 def _means(values: np.ndarray, index: np.ndarray) -> np.ndarray:
     known = np.flatnonzero(~np.isnan(values))
     known = known[np.argsort(values[known])]  # so that the order of the rows changes no last digit

@@ -87,7 +87,7 @@ def _clock(stamps: list[Any], told: str, place: Callable[[int], str]) -> Clock |
     short = not any(match["third"] or match["half"] for match in matches)
     if short and _in_minutes(found, told, place(0)):
         return np.array([_time_of_day(match, minutes=True) for match in matches]), None
-    return _past_midnight(seconds), None
+    return past_midnight(seconds), None
 
 
 def _since(first: Any, dates: Sequence[Any]) -> np.ndarray:
@@ -114,7 +114,7 @@ def _in_minutes(first: re.Match[str], told: str, place: str) -> bool:
     raise PidslError(f"{place} holds {first[0]}, which may be h:mm or m:ss", hint=hint)
 
 
-def _past_midnight(seconds: np.ndarray) -> np.ndarray:
+def past_midnight(seconds: np.ndarray) -> np.ndarray:
     """In a log, whose times run one way, a leap of over half a day the other way is a new day."""
     steps = np.diff(seconds)
     sign = np.sign(np.median(steps) or np.sum(np.sign(steps))) if len(steps) > 2 else 0.0
@@ -169,13 +169,18 @@ def _likeliest(readings: dict[str, np.ndarray]) -> np.ndarray | None:
     return unbroken[0] if len(unbroken) == 1 else None
 
 
-def moment(text: str) -> float:
-    """The date that a model quotes, in seconds from 1970."""
-    try:
-        date = datetime.fromisoformat(text)
-    except ValueError:
-        raise PidslError(f'"{text}" is not a date', hint='write it as "2024-05-31 14:00"') from None
-    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+def moment(text: str, epoch: float | None) -> float:
+    """What a clock shows at the date that a model quotes. With no epoch, it is a time of day."""
+    if epoch is None and (match := _STAMP.fullmatch(text)) and match["first"] and not match["date"]:
+        return _time_of_day(match)
+    if epoch is not None:
+        with suppress(ValueError):
+            date = datetime.fromisoformat(text)
+            return date.replace(tzinfo=date.tzinfo or UTC).timestamp() - epoch
+    example = "14:00" if epoch is None else "2024-05-31 14:00"
+    raise PidslError(
+        f'"{text}" cannot be compared with these stamps', hint=f'write it as "{example}"'
+    )
 
 
 def calendar(unit: str, attrs: Mapping[str, Any]) -> tuple[float, float | None]:

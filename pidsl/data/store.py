@@ -48,6 +48,7 @@ class Array:
     unit: Unit | None = None  # the store's own
     epoch: float | None = None  # the date of a clock's zero, in seconds from 1970
     single: bool = False  # whether it was stored in single precision
+    of_day: bool = False  # whether it was written as times of day, with no date
 
     def squeezed(self) -> "Array":
         if 1 not in self.values.shape:

@@ -33,6 +33,8 @@ def read_tecplot(text: str, label: str, wanted: Collection[str]) -> Store:
     text = "\n" + (re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text)
     headers = list(_HEADER.finditer(text))
     names = _names(headers[0][0])
+    if not names:
+        raise PidslError(f"{label} names no VARIABLES")
     zones: list[list[np.ndarray]] = []
     stated, line, cells = [], 0, np.zeros((0, 1), int)
     for header, before, after in zip(headers, [None, *headers], [*headers[1:], None]):

@@ -25,6 +25,9 @@ class Comparison:
     def names(self) -> list[str]:
         return [self.name, str(self.value)] if self.named else [self.name]
 
+    def comparisons(self) -> list["Comparison"]:
+        return [self]
+
     def __str__(self) -> str:
         if not isinstance(self.value, str):
             return f"{self.name} {self.sign} {self.value:.15g}"
@@ -38,6 +41,9 @@ class Junction:
 
     def names(self) -> list[str]:
         return [name for part in self.parts for name in part.names()]
+
+    def comparisons(self) -> list[Comparison]:
+        return [test for part in self.parts for test in part.comparisons()]
 
     def __str__(self) -> str:
         return "(" + f" {self.word} ".join(map(str, self.parts)) + ")"

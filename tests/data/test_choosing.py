@@ -57,7 +57,8 @@ def test_rows_are_those_that_pandas_keeps(clause, query):
         ('where rig = "a"', ["nothing in d.csv", "7, A, B"]),
         ("where D > 20", ["D is 1 to 8"]),
         ("where rig = A", ["no column A", "quotes"]),
-        ('where rig > "A"', ["orders text"]),
+        ("where rig > 3", ["d.csv, line 2", "not a number"]),
+        ('where D > "A"', ["orders text"]),
         ("where 2*D > 3", ["let"]),
         ("where D > U", ["dimensions"]),
         ("along D", ["not an axis"]),
@@ -157,6 +158,8 @@ def test_short_runs_gaps_and_repeated_stamps_load():
 def test_runs_that_nothing_tells_apart_are_never_averaged():
     with pytest.raises(PidslError, match="t = 0 is repeated"):
         runs(SERIES, wells()[["t", "c"]], "c")
+    kept = runs(SERIES + 'data "f" by dye', wells(), "c", keep_repeats=True)
+    assert "if well tells runs apart" in kept.notes[0]
     with pytest.raises(PidslError, match="by dye, well"):
         runs(SERIES + 'data "f" by dye', wells().sort_values("t"), "c")
 
@@ -187,6 +190,19 @@ def test_frames_of_several_runs_with_a_lost_file(tmp_path):
     loaded = runs(LINE + 'data "*/B*.npz" along t with t = 0 step 1')
     assert [run.key for run in loaded.runs] == ["a", "b"] and "after a/B4.npz" in loaded.notes[0]
     assert (loaded.runs[0].coordinates[1] == np.delete(T, 4)).all()
+
+
+def test_frames_that_are_bare_arrays():
+    for frame in range(3):
+        np.save(f"image{frame}.npy", U[:, frame])
+    [run] = runs(LINE + 'data "image*.npy" along t with x = 0 step 0.1').runs
+    assert (run.fields["u"] == U[:, :3]).all()
+
+
+def test_an_empty_file_does_not_refuse_the_others(here):
+    (here / "r1.csv").write_text("t,c\n"), (here / "r2.csv").write_text("t,c\n5 min,1\n10 min,2\n")
+    loaded = runs(SERIES + 'data "r*.csv"', None, "c")
+    assert loaded.runs[0].coordinates[0].tolist() == [300, 600] and "r1.csv" in loaded.notes[0]
 
 
 def test_files_that_continue_each_other():

@@ -88,6 +88,17 @@ def test_the_dates_of_a_spreadsheet():
 def test_where_takes_a_date():
     clause = 'where "2023-03-04 19:00" <= t < "2023-03-04 19:30"'
     assert elapsed({"t": stamps()}, clause).tolist() == [0, 600, 1200]
+    assert len(elapsed({"t": SECONDS, "at": stamps()}, 'where at < "2023-03-04 18:30"')) == 3
+    assert len(elapsed({"t": stamps().strftime("%H:%M:%S")}, 'where t <= "18:30"')) == 4
+
+
+def test_files_of_a_log_that_passes_midnight():
+    table = pd.DataFrame({"t": stamps().strftime("%H:%M:%S"), "c": 1 + SECONDS})
+    table[:50].to_csv("f1.csv"), table[50:].to_csv("f2.csv")
+    [run] = load_runs(build_model(SERIES + 'data "f*.csv" along t'), "c").runs
+    assert (run.coordinates[0] - 18 * 3600 == SECONDS).all() and (
+        run.fields["c"] == 1 + SECONDS
+    ).all()
 
 
 @pytest.mark.parametrize("kind", ["csv", "nc"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import pidsl
 from pidsl.data.load import load_runs, load_table
 from pidsl.language.build import build_model
 
@@ -74,3 +75,9 @@ def test_a_mask_is_a_gap_and_a_wall_is_not():
 )
 def test_zeros_in_a_table(a, c, rows):
     assert len(load_table(build_model(TABLE), "abc", {"a": a, "b": B, "c": c}).run) == rows
+
+
+def test_a_question_from_python_counts_as_the_models_own():
+    data = {"a": A, "b": B, "c": np.where(np.arange(200) % 20, A * B, 0)}
+    result = pidsl.parse("param a, b, c [1]").collapse("c", data)
+    assert "Dropped 10 of 200" in " ".join(map(str, result.notes))

@@ -44,9 +44,10 @@ def table(folder, text, clause="", name="f.txt"):
         ("id,p,q\n" + "a,1,2\nb,3,4\nmean,2,3\n" * 6, [2, 4] * 6),
         ("id,p,q\nA,1,2\nA,3,4\nA Total,4,6\nB,5,6\nB Total,5,6\nGrand Total,9,12\n", [2, 4, 6]),
         ("p,q\n1,2\n3,4\nMax,4\n", [2, 4]),
+        ("inf,p,q\n1,2,3\n", [3]),
         ("p,q\n1,－２．５\n", [-2.5]),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_values(tmp_path, text, q):
     assert table(tmp_path, text).columns["q"].tolist() == q
