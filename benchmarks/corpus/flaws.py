@@ -1,6 +1,6 @@
 """What measuring does to a field. Time is the first axis of its values.
 
-Each systematic error is small enough that the true terms still fit within the judge's tolerance.
+The systematic errors are of about a percent, far below the tolerance of the judge.
 """
 
 from collections.abc import Callable
