@@ -156,3 +156,16 @@ def test_a_delay_is_refused():
     p, t = model["p"], model["t"]
     with pytest.raises(pidsl.PidslError, match="no function lag"):
         to_pde(model.record, [sp.Eq(p.diff(t), sp.Function("lag")(p, 1))], {})
+
+
+def test_a_fitted_equation_runs_and_a_value_per_run_must_be_given():
+    t = np.linspace(0, 2, 60)
+    exact = {D: waves(t, X, lambda k, D=D: -D * k**2).real for D in (0.1, 0.2)}
+    runs = [{"t": t, "x": X, "c": c} for c in exact.values()]
+    text = "space x [m]\ntime t [s]\nfield c [1]\nfit dt(c) = D*lap(c)\nunknown D [cm^2/s]"
+    [result] = pidsl.parse(text).run(runs[0])
+    end = result.to_pde().solve(pde.ScalarField(LINE, exact[0.1][0]), 2, dt=1e-3, tracker=None)
+    assert end.data == pytest.approx(exact[0.1][-1], abs=2e-3)
+    [result] = pidsl.parse(text + " per run").run(runs)
+    with pytest.raises(pidsl.PidslError, match="needs a value for D"):
+        result.to_pde()
