@@ -206,9 +206,12 @@ class Model(Displayed):
                     answers[i] = results.publish(fit(model, task, data))
         if discoveries := {i: t for i, t in enumerate(tasks) if isinstance(t, Discover)}:
             from pidsl.discover.job import discover
+            from pidsl.present.findings import worded
 
             found = discover(model, list(discoveries.values()), data, selector)
-            answers |= zip(discoveries, map(results.publish, found))
+            for i, (record, findings) in zip(discoveries, found):
+                notes = (*map(worded, findings), *record.notes)
+                answers[i] = results.publish(replace(record, notes=notes))
         return [answers[i] for i in range(len(tasks))]
 
 

@@ -32,6 +32,15 @@ class Expression:
         distinct = (i for i, part in enumerate(parts) if part not in parts[:i] or not part)
         return [i for i in distinct if i not in self.absent]
 
+    @property
+    def rates(self) -> list[Atom]:
+        """The derivatives along the last axis that the components are, if each is just one."""
+        parts = [self.components[slot] for slot in self.slots]
+        atoms = [
+            a for part in parts for a in part.atoms() if sum(a.orders) == sum(a.orders[-1:]) > 0
+        ]
+        return atoms if parts == list(map(Polynomial.of, atoms)) else []
+
     def powers(self) -> dict[str, Exact]:
         """The exponents of a product of powers, without its numerical factor."""
         terms = self.components[0].terms
@@ -91,6 +100,11 @@ class Discover:
     inputs: tuple[str, ...] = ()  # after `from`, sorted: the fields and lets of the right side
     keep: tuple[Expression, ...] = ()  # terms that stay in the law, however small
     family_chosen: bool = False  # the user wrote `degree` or `functions`
+
+    def atoms(self) -> list[Atom]:
+        """Those that the line itself writes."""
+        written = (self.target, *self.terms, *self.keep)
+        return [atom for each in written for part in each.components for atom in part.atoms()]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class System:
     neighbours: Neighbours
     progress: np.ndarray  # how far into the record each row lies, from 0 to 1
     dropped: int = 0  # rows that touched a gap
+    resolution: float = 0.0  # the least error that a row may be taken to have
 
     def combined(self, mixture: np.ndarray) -> "System":
         return replace(self, values=self.values @ mixture, noise=self.noise @ mixture)

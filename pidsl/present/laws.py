@@ -23,6 +23,7 @@ from pidsl.results.estimate import Estimate
 from pidsl.symbolic.library.carriers import carrier_node
 
 OTHER_SCALINGS = 3
+SHOWN_LAWS = 3
 
 
 def measured(estimate: Estimate) -> Node:
@@ -42,7 +43,8 @@ def _coefficient(*parts: tuple[Estimate, Fraction | int]) -> Node:
         return number(whole)
     value = sum(e.value * times for e, times in parts)
     margin = sum(e.margin * abs(float(times)) for e, times in parts)
-    size = Node("fitted", value=Estimate(abs(value), margin))
+    leeway = min(e.leeway * abs(float(times)) for e, times in parts)
+    size = Node("fitted", value=Estimate(abs(value), margin, leeway))
     return call("neg", size) if value < 0 else size
 
 
@@ -155,14 +157,37 @@ def _over_runs(record: DiscoveryRecord, law: Law) -> list[Block]:
     return blocks
 
 
+def _constants(law: Law) -> list[Equation]:
+    return [Equation(name(c.name), with_unit(measured(c.estimate), c.unit)) for c in law.constants]
+
+
+def _without_law(record: DiscoveryRecord, components: bool) -> list[Block]:
+    """The shortlist stands in a table, so that none of it is taken for the answer."""
+    if not record.others:
+        return ["The data supports no law."]
+    listed = lambda equations: call(
+        "list", *(Node("relation", (e.left, e.right), "=") for e in equations)
+    )
+    rows: list[list[Cell]] = [
+        [
+            listed(law_equations(law, components)),
+            percent(law.error),
+            listed(own) if (own := _constants(law)) else "",
+        ]
+        for law in record.others[:SHOWN_LAWS]
+    ]
+    kind = "approximations" if record.approximate else "rivals"
+    return [
+        f"The data singles out no law. These {kind} lead:",
+        Table(["law", "residual", "with"], rows),
+    ]
+
+
 def discovery_page(record: DiscoveryRecord, components: bool = False) -> Page:
     law, title = record.law, f"discover {record.target}"
     if law is None:
-        return Page(record.model, title, ["The data supports no law."], record.notes)
-    blocks: list[Block] = [*law_equations(law, components)]
-    blocks += [
-        Equation(name(c.name), with_unit(measured(c.estimate), c.unit)) for c in law.constants
-    ]
+        return Page(record.model, title, _without_law(record, components), record.notes)
+    blocks: list[Block] = [*law_equations(law, components), *_constants(law)]
     blocks += [_term_table(law)] if law.terms else []
     runs = f"; {counted(record.runs, 'run')}" * (record.runs > 1)
     blocks.append((*quality(record.r2), f"; residual {percent(law.error)}{runs}."))

@@ -39,6 +39,8 @@ def supported(estimate: Estimate) -> Digits:
     value, margin = Decimal(estimate.value), Decimal(f"{estimate.margin:.6g}")
     size = max(abs(value), margin).adjusted()
     place = max(margin.adjusted() - (margin.as_tuple().digits[0] == 1), size - MOST_DIGITS + 1)
+    if estimate.leeway:
+        place = min(place, Decimal(estimate.leeway).adjusted())
     exponent = 0 if size in PLAIN_EXPONENTS else size
     step = Decimal(1).scaleb(place)
     rounded = value.quantize(step)

@@ -57,6 +57,10 @@ class Law:
         return {constant.name: constant.estimate.value for constant in self.constants}
 
     @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {constant.name: constant.estimate.interval for constant in self.constants}
+
+    @property
     def values(self) -> dict[str, float]:
         """The SI value of every const and unknown."""
         fitted = {c.name: c.estimate.value * c.unit.factor for c in self.constants}
@@ -118,7 +122,7 @@ class DiscoveryRecord:
     model: Model
     target: Expression
     method: str
-    law: Law | None  # None if nothing explains the data
+    law: Law | None  # None unless it explains the data, and has no serious rival
     r2: float
     notes: tuple[str, ...]
     runs: int = 1
@@ -129,6 +133,8 @@ class DiscoveryRecord:
     critical: tuple[Critical, ...] = ()
     parity: np.ndarray | None = field(default=None, repr=False)  # (windows, 2): measured, fitted
     trace: Trace | None = field(default=None, repr=False)
+    others: tuple[Law, ...] = ()  # the best laws that were not found, best first
+    approximate: bool = False  # whether those only imitate the true law, or vie to be it
 
     @property
     def found(self) -> bool:
@@ -141,6 +147,14 @@ class DiscoveryRecord:
     @property
     def unknowns(self) -> dict[str, float]:
         return self.law.unknowns if self.law else {}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return self.law.intervals if self.law else {}
+
+    @property
+    def shortlist(self) -> list[Law]:
+        return [*filter(None, [self.law]), *self.others]
 
     @property
     def groups(self) -> dict[sp.Symbol, sp.Expr]:

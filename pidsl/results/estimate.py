@@ -13,13 +13,19 @@ ROUND_DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 class Estimate:
     value: float
     margin: float = 0.0  # half the width of the 95% interval
+    leeway: float = 0.0  # how far it may be rounded by itself, if that is known; terms may cancel
 
     @property
     def interval(self) -> tuple[float, float]:
         return self.value - self.margin, self.value + self.margin
 
     def scaled(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.margin * abs(factor))
+        return Estimate(self.value * factor, self.margin * abs(factor), self.leeway * abs(factor))
+
+    @property
+    def slack(self) -> float:
+        """How far the printed number may lie from the value."""
+        return min(self.margin, self.leeway or self.margin)
 
     @property
     def round(self) -> Fraction | None:
@@ -31,8 +37,8 @@ class Estimate:
             luck = 2 * self.margin * (denominator if abs(near) == 1 else denominator**2 / 2)
             if (
                 near
-                and abs(near - self.value) <= max(self.margin, FINEST * abs(near))
-                and luck < 0.4
+                and abs(near - self.value) <= max(self.slack, FINEST * abs(near))
+                and luck < 0.2
             ):
                 return near
         return None

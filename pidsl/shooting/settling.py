@@ -13,6 +13,8 @@ from pidsl.shooting.regression import Regression, Trajectory
 FINEST = 1e-5  # of a signal's size: no sample is trusted further
 QUIETEST = 0.03  # of the typical noise: the least that proportional noise falls to
 DRIFT_PRICE = 0.15  # as a chi-square, for each factor e; so a law has no error unless it must
+WILD = 1e4
+TIGHTENING = 30
 MOST_NODES = 3_000  # or as many as there were; steps are split only within this
 
 
@@ -31,23 +33,52 @@ def settle(
     law improves.
     """
     with np.errstate(all="ignore"):
-        now, share = Regression.about(equations, trajectory), 1.0
+        now = Regression.about(equations, trajectory)
         if not np.isfinite(now.squares + now.volume):
             return None
         for _ in range(passes):
-            gain = 0.0
-            if learn:
-                now, gain = _with_likeliest_errors(now)
-            while not np.isfinite((after := _moved(now, share, bounds)).squares + after.volume):
-                if (share := share / 4) < 1e-2:
-                    return now
-            last, now = now, _refined(after)
+            now, gain = _with_likeliest_errors(now) if learn else (now, 0.0)
+            if (after := _stepped(now, bounds)) is None:
+                break
             # The vague variance may have changed, which moves the volume but hardly the squares.
-            change = after.squares - last.squares
-            share = share / 2 if change > 1 + 0.1 * last.squares else min(1, 2 * share)
+            change, now = after.squares - now.squares, _refined(after)
             if abs(change) < tolerance and gain < 1 and now is after:
                 break
         return now
+
+
+def _stepped(now: Regression, bounds: Bounds | None) -> Regression | None:
+    """The squares may rise for a pass, since they trust the linearisation about the last path.
+    So where no share of the step lowers them, the least is taken, unless it is wild."""
+    trials = []
+    for share in (1, 0.3, 0.03):
+        if np.isfinite((trial := _moved(now, share, bounds)).squares + trial.volume):
+            if trial.squares < 1.1 * now.squares + 1:
+                return trial
+            trials += [trial] if trial.squares < WILD * (now.squares + now.rows.sum()) else []
+    return min(trials, key=lambda trial: trial.squares, default=None)
+
+
+def tightened(now: Regression, states: np.ndarray, wiggles: float, limit: float) -> Regression:
+    """Shrink these states' drift until it is worth so many free numbers, and the path is nearly a
+    solution; but not so far that the path misses the samples by `limit` of their size."""
+    with np.errstate(all="ignore"):
+        while True:
+            t = now.trajectory
+            if not now.volume - now.under(t.variances, t.drift * ~states).volume > 2 * wiggles:
+                return now
+            trial = now.under(t.variances, t.drift * np.where(states, 1 / TIGHTENING, 1))
+            level = max(1, trial.squares / now.rows.sum())
+            start = replace(t, variances=level * t.variances, drift=level * trial.trajectory.drift)
+            if (after := settle(now.equations, start, 3, learn=False, tolerance=1)) is None:
+                return now
+            if _miss(after.trajectory) > max(limit, 1.2 * _miss(t)):
+                return now
+            now = after
+
+
+def _miss(t: Trajectory) -> float:
+    return float(np.sqrt(np.nanmean(((t.nodes.samples - t.path) / t.sizes) ** 2)))
 
 
 def _moved(now: Regression, share: float, bounds: Bounds | None) -> Regression:

@@ -166,15 +166,6 @@ def _functions(column: Column) -> Iterator[Atom]:
     return (a for part in column for m in part.terms for a, _ in m if a.function == LEARNT)
 
 
-def project(
-    model: Model,
-    layouts: Sequence[Discretisation],
-    columns: Sequence[Column],
-    identities: Sequence[Polynomial] = (),
-) -> list[System]:
-    return Projection(model, layouts, identities)(columns)
-
-
 def constants_of(model: Model, layout: Discretisation) -> dict[str, float]:
     """An unknown is 1 until it is fitted."""
     unknowns = dict.fromkeys((q.name for q in model.having(Role.UNKNOWN)), 1.0)

@@ -236,10 +236,11 @@ def test_a_simulation_ends_although_dry_friction_holds_the_body():
     assert abs(motion.z.iloc[-1]) < 0.02 and abs(motion.z_t.iloc[-1]) < 0.01
 
 
-def test_a_series_is_called_one():
-    table = systems.motion(lambda _, n: -n * np.log(n), [0.02], np.linspace(0, 6, 200), "n")
-    result = discover("time t [s]\nfield n [1]\nunknown any\ndiscover dt(n)", table)
-    assert "`terms`" in notes(result)
+def test_a_logarithm_needs_no_list_of_functions():
+    table = systems.motion(lambda _, n: -n * np.log(n / 3), [0.02], np.linspace(0, 6, 200), "n")
+    result = discover("time t [s]\nfield n [kg]\nunknown any\ndiscover dt(n)", table)
+    assert [str(term.form) for term in result.law.terms] == ["n*log(n/c_2)"]
+    assert result.unknowns == pytest.approx({"c_1": 1, "c_2": 3}, rel=1e-5)
 
 
 def test_thresholding_with_more_columns_than_rows_offers_no_law():

@@ -70,6 +70,7 @@ class Generator:
 
     def __init__(self, model: Model, task: Discover, identities: Iterable[Polynomial] = ()) -> None:
         self.model, self.task, self.expand = model, task, Expander(model)
+        self.identities = tuple(identities)
         self.scalars, self.stand_ins = Scalars(self.expand), StandIns(model)
         self.carriers = CarrierFinder(model, task.powers)
         givens = usable_givens(model, task)
@@ -77,12 +78,15 @@ class Generator:
         self.potentials = potentials(model, task.target)
         unmeasured = (field.name for field in model.having(Role.FIELD) if field.unmeasured)
         excluded = {*self.eliminated, *unmeasured, factors.bare_field(model, task.target) or ""}
+        if task.inputs:
+            offered = {(model.quantities.get(n) or model.owners.get(n)) for n in task.inputs}
+            excluded |= {field.name for field in model.having(Role.FIELD) if field not in offered}
         self.factors = factors.field_factors(model, task, excluded)
         self.directions = factors.direction_products(model)
         self._admissible: dict[Dimension, list[tuple[Product, Carriers]]] = {}
         with limits.library_budget(), located(task.span):
             self.residuals = remaining_residuals(model, givens)
-            known = [*self.residuals, *identities, *trigonometry(model, task.functions)]
+            known = [*self.residuals, *self.identities, *trigonometry(model, task.functions)]
             self.relations = Relations(map(self.stand_ins, known))
         direction, self.size = task.target.direction, model.size
         self.symmetry, self.fixed = task.symmetry, direction.fixed or ()
@@ -92,6 +96,9 @@ class Generator:
         self.transposition = 0  # the sign that a term of rank 2 shares with its transpose
         if direction.rank + len(self.fixed) == 2:
             self.transposition = transposition_sign(model, task.target.components, direction)
+
+    def varied(self, model: Model | None = None, task: Discover | None = None) -> "Generator":
+        return Generator(model or self.model, task or self.task, self.identities)
 
     def terms(self, synonyms: bool = False) -> Iterator[Term]:
         """Independent terms. `synonyms` adds those that are sums of others.

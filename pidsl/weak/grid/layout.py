@@ -77,15 +77,6 @@ class Layout:
                 size *= per_step / np.median(np.diff(windows.grid)) ** order
         return float(size)
 
-    def widened(self) -> "Layout":
-        halves = [
-            max(w.half, min(2 * w.half, _widest(len(w.grid), len(self.shape))))
-            for w in self.windows
-        ]
-        halves = [half * bool(w.half) for half, w in zip(halves, self.windows)]
-        reaches = [w.reach for w in self.windows]
-        return replace(self, windows=self._spread(halves, reaches))
-
     def narrowed(self) -> "Layout":
         """With smaller windows, which fit between gaps."""
         halves = [min(w.half, max(4, int(0.7 * w.half))) for w in self.windows]

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.discover.dictionary import Dictionary, Subset
-from pidsl.discover.seeds import seeds
+from pidsl.discover.selection.dictionary import Dictionary, Subset
+from pidsl.discover.selection.starts import seeds, with_carriers
 from pidsl.numerics.linear import triangle
 
 BEAM = 3  # by residual, and as many again by residual and complexity together
@@ -33,9 +33,16 @@ class Pool:
         self._costs: dict[Subset, float] = {(): 0.0}
         self.longest_sums = _longest_sums(dictionary)
         self.floor = self._eliminate_backwards()
-        for seed in seeds(dictionary, COMPLEXITY) if dictionary.varied else ():
-            if (self._counts(seed) <= self.longest_sums).all():
-                self._explore([seed])
+        self._start(seeds(dictionary, COMPLEXITY) if dictionary.varied else ())
+
+    def start_from(self, terms: list[int]) -> list[Subset]:
+        return self._start(with_carriers(self.dictionary, terms, COMPLEXITY))
+
+    def _start(self, subsets: Iterable[Subset]) -> list[Subset]:
+        allowed = [s for s in subsets if (self._counts(s) <= self.longest_sums).all()]
+        for subset in allowed:
+            self.explore([subset])
+        return allowed
 
     def leaders(self, size: int, count: int = BEAM) -> list[Subset]:
         known = self.residuals[size]
@@ -47,6 +54,12 @@ class Pool:
         )
         return list(dict.fromkeys(subsets[i] for pair in zip(*orders) for i in pair))
 
+    def promising(self, most: int) -> list[Subset]:
+        """Of the subsets so far, the one after which little more is gained."""
+        found, least = self.residuals, self.dictionary.precision
+        score = lambda size: np.log(min(found[size].values()) + least) + size
+        return self.leaders(min((n for n in found if n <= most and found[n]), key=score), 1)
+
     def best(self, size: int) -> list[Subset]:
         known = self.residuals[size]
         if self._leading.get(size, (0,))[0] != len(known):
@@ -55,26 +68,26 @@ class Pool:
 
     def grow(self, size: int) -> bool:
         """Search the subsets of one more size, and say whether there are any."""
-        self._explore(self.leaders(size - 1))
+        self.explore(self.leaders(size - 1))
         # Swap until nothing improves. Dropping a term may also give a new best of a smaller size.
         while fresh := {s for n in range(2, size + 1) for s in self.best(n)} - self._swapped:
             self._swapped.add(best := max(fresh, key=len))
-            self._explore(best[:i] + best[i + 1 :] for i in range(len(best)))
-            self._explore(self._restarted_sums(best))
+            self.explore(best[:i] + best[i + 1 :] for i in range(len(best)))
+            self.explore(self._restarted_sums(best))
         return bool(self.residuals[size])
 
     def _restarted_sums(self, subset: Subset) -> Iterator[Subset]:
         """Both products of a sum may be wrong at once, which no single swap mends. So put each of
-        the term's simplest carriers in their place, for `_explore` to complete."""
+        the term's simplest carriers in their place, for `explore` to complete."""
         dictionary = self.dictionary
         for pair in combinations(subset, 2):
             term = dictionary.term[pair[0]]
             if term == dictionary.term[pair[1]]:
                 rest = [column for column in subset if column not in pair]
-                own = np.flatnonzero((dictionary.term == term) & dictionary.usable)[:RESTARTS]
+                own = dictionary.columns_of(term)[:RESTARTS]
                 yield from (tuple(sorted([*rest, c])) for c in own.tolist() if c not in rest)
 
-    def _explore(self, subsets: Iterable[Subset]) -> None:
+    def explore(self, subsets: Iterable[Subset]) -> None:
         fresh = [subset for subset in dict.fromkeys(subsets) if subset not in self._extended]
         self._extended.update(fresh)
         if not fresh or not len(self.dictionary):
@@ -102,7 +115,7 @@ class Pool:
         residuals = dictionary.target - ((frames @ dictionary.target)[:, None] @ frames)[:, 0]
         own = (residuals**2).sum(axis=1)
         after = np.empty((len(subsets), len(dictionary)))
-        step = max(1, 2_000_000 // (len(dictionary) * (1 + chosen.shape[1])))
+        step = max(1, 2_000_000 // (1 + len(dictionary) * (1 + chosen.shape[1])))
         for part in (slice(i, i + step) for i in range(0, len(subsets), step)):
             vectors = np.concatenate([residuals[part, None], frames[part]], axis=1)
             products = dictionary.correlate(vectors.reshape(-1, vectors.shape[2])) ** 2

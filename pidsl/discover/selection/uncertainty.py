@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pidsl.discover.dictionary import Dictionary
-from pidsl.discover.selection import PRECISION, Evidence, Solution
+from pidsl.discover.selection.dictionary import PRECISION, Dictionary
+from pidsl.discover.selection.score import Solution, excess
 
 NEIGHBOURS = 30  # windows over which the level of the noise is averaged
 HIDDEN_ERROR = 8  # a systematic residual may hide its own size over this, squared, in any column
@@ -15,11 +15,6 @@ def residuals(
 ) -> np.ndarray:
     """Unweighted, by (components, windows)."""
     return dictionary.design(run, solution.subset, noise) @ np.r_[-solution.coefficients, 1]
-
-
-def excess(samples: float, residual: float, noise: float) -> float:
-    """The part of a squared residual that noise cannot explain."""
-    return max(0.0, residual - Evidence.of(samples, residual, noise).noise)
 
 
 def misfits(dictionary: Dictionary, solution: Solution) -> np.ndarray:
@@ -62,18 +57,18 @@ def scatter(dictionary: Dictionary, solution: Solution) -> np.ndarray:
 
     Neighbouring windows overlap, so their pulls on a coefficient are summed before squaring.
     """
-    size, pulls = len(solution.subset), 0.0
+    size, robust = len(solution.subset), np.zeros(())
     combination = np.r_[-solution.coefficients, 1]
     designs, twins = _weighted(dictionary, solution), _weighted(dictionary, solution, True)
-    gram = sum(np.tensordot(d[..., :-1], d[..., :-1], ((0, 1), (0, 1))) for d in designs)
-    inverse = np.linalg.pinv(gram, rcond=1e-15, hermitian=True)
+    inverse = solution.inverse @ solution.inverse.T
     trust = min(1.0, solution.noise / max(solution.residual, 1e-300)) / 2
     for rows, design, twin in zip(dictionary.rows, designs, twins):
         for share, errors in ((1 - trust, design @ combination), (trust, twin @ combination)):
             sums = rows.neighbours.pooled(design[..., :-1] * errors[..., None])
-            pulls = pulls + share * sums.T @ sums
+            moves = sums @ solution.inverse @ solution.inverse.T
+            robust = robust + share * moves.T @ moves
     count = sum(d[..., 0].size for d in designs)
-    robust, plain = inverse @ pulls @ inverse, inverse * solution.residual / count
+    plain = inverse * solution.residual / count
     # With few windows the robust estimate is itself noisy, so it may not fall far below the plain.
     lift = np.sqrt(
         np.maximum(
@@ -89,8 +84,7 @@ def covariance(dictionary: Dictionary, solution: Solution, rough: bool = False) 
 
     The `rough` one is quick: it takes the windows' errors to be alike.
     """
-    columns = dictionary.columns(np.array([solution.subset], dtype=int))[0]
-    inverse = np.linalg.pinv(columns.T @ columns, rcond=1e-15, hermitian=True)
+    inverse = solution.inverse @ solution.inverse.T
     hidden = excess(dictionary.independent, solution.residual, solution.noise) + PRECISION**2
     plain = inverse * solution.residual / dictionary.independent
     return (plain if rough else scatter(dictionary, solution)) + inverse * hidden / HIDDEN_ERROR

@@ -13,6 +13,7 @@ from pidsl.numerics.system import System
 from pidsl.symbolic.library.carriers import Carriers
 
 Subset = tuple[int, ...]
+PRECISION = 3e-7  # relative residuals below this are not told apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,29 @@ class Dictionary:
         weights: Sequence[np.ndarray],
         blocks: Sequence[Block],
         term_costs: np.ndarray,
+        numbers: np.ndarray,
     ) -> None:
-        self.rows, self.weights, self.term_costs = rows, weights, term_costs
+        """`numbers` holds how many numbers each term has to be fitted."""
+        self.rows, self.weights, self.term_costs, self.numbers = rows, weights, term_costs, numbers
         weighted = lambda part, w: (part * w[:, :, None]).reshape(w.size, -1)
         self.factors = _triangles([weighted(r.values, w) for r, w in zip(rows, weights)])
         self.noise = _triangles([weighted(r.noise, w) for r, w in zip(rows, weights)])
         self.scale = float(np.linalg.norm(self.factors[:, :, -1])) or 1.0
         self.target = self.factors[:, :, -1].ravel() / self.scale
         self.independent = sum(r.independent for r in rows)
+        self.target_noise = self.noise[:, :, -1].ravel() / self.scale
+        self.target_noise_square = float(self.target_noise @ self.target_noise)
+        finest = sum(r.resolution**2 * np.vdot(w, w) for r, w in zip(rows, weights))
+        self.precision = PRECISION**2 + float(finest) / self.scale**2
         self._index(blocks)
+
+    @classmethod
+    def of_columns(cls, rows: Sequence[System], weights: Sequence[np.ndarray]) -> "Dictionary":
+        """The systems' own columns, with no carriers."""
+        places, zero = np.arange(rows[0].values.shape[2] - 1), np.zeros(1, int)
+        none = Carriers((), np.zeros((1, 0)), zero)
+        block = Block(places.tolist(), none, False, zero, np.ones((len(rows), 1)), zero)
+        return cls(rows, weights, [block], places, np.ones_like(places))
 
     def over(self, blocks: Sequence[Block]) -> "Dictionary":
         """The same rows with other carriers."""
@@ -64,7 +79,7 @@ class Dictionary:
             own = replace(self.block_of(column), picks=picks, values=values, costs=np.zeros(1))
             blocks.append(replace(own, terms=[i]))
         rows = [run.taking([*terms, -1]) for run in self.rows]
-        return Dictionary(rows, weights, blocks, self.term_costs[terms])
+        return Dictionary(rows, weights, blocks, self.term_costs[terms], self.numbers[terms])
 
     def is_abridged(self, term: int) -> bool:
         return any(block.abridged and term in block.terms for block in self.blocks)
@@ -92,6 +107,11 @@ class Dictionary:
         """Whether any term has a choice of carriers."""
         return any(len(block.picks) > 1 for block in self.blocks)
 
+    def columns_of(self, term: int) -> np.ndarray:
+        """The cheapest first."""
+        own = np.flatnonzero((self.term == term) & self.usable)
+        return own[np.argsort(self.cost[own], kind="stable")]
+
     def block_of(self, column: int) -> Block:
         return self.blocks[int(self.block[column])]
 
@@ -108,10 +128,6 @@ class Dictionary:
         factors = self.noise if noise else self.factors
         columns = factors[:, :, self.term[chosen]] * self.multipliers(chosen)[:, None]
         return columns.reshape(len(self.target), *chosen.shape).transpose(1, 0, 2)
-
-    @property
-    def target_noise(self) -> np.ndarray:
-        return self.noise[:, :, -1].ravel() / self.scale
 
     def correlate(self, vectors: np.ndarray) -> np.ndarray:
         """The products of vectors (count, rows) with every column, without forming the columns."""
@@ -137,6 +153,7 @@ def _triangles(matrices: list[np.ndarray]) -> np.ndarray:
     height = min(max(map(len, matrices)), matrices[0].shape[1])
     stacked = np.zeros((len(matrices), height, matrices[0].shape[1]))
     for place, matrix in zip(stacked, matrices):
-        factor = triangle(matrix) if len(matrix) > height else matrix
-        place[: len(factor)] = factor
+        used = matrix.any(axis=0)
+        factor = triangle(matrix[:, used]) if len(matrix) > height else matrix[:, used]
+        place[: len(factor), used] = factor
     return stacked

@@ -1,32 +1,35 @@
 """The values that carriers take in each run, arranged as blocks of a dictionary."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pidsl.discover.dictionary import Block
-from pidsl.model.dimension import DIMENSIONLESS
+from pidsl.discover.selection.dictionary import Block
+from pidsl.model.dimension import DIMENSIONLESS, Exact
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Powers
 from pidsl.symbolic.lattice import Lattice, complexity
 from pidsl.symbolic.library.carriers import Carriers
 from pidsl.symbolic.library.terms import Term
-from pidsl.weak.grid.layout import Layout
-from pidsl.weak.projection import constants_of
 
 COLUMNS = 6_000  # at first each term gets only its simplest carriers, to fit in this many
 FRESH_COST = 2.0
 LOG_ZERO = -1e4
 
 
+def constants_of(model: Model, params: Mapping[str, float]) -> dict[str, float]:
+    """Those of one run. An unknown is 1 until it is fitted."""
+    return {**{q.name: 1.0 for q in model.having(Role.UNKNOWN)}, **model.constants, **params}
+
+
 class Parameters:
     """The constants and parameters of the runs. A directed one counts by its magnitude."""
 
-    def __init__(self, model: Model, layouts: Sequence[Layout]) -> None:
-        self.model, self.runs = model, len(layouts)
-        known = [constants_of(model, layout) for layout in layouts]
+    def __init__(self, model: Model, params: Sequence[Mapping[str, float]]) -> None:
+        self.model, self.runs = model, len(params)
+        known = [constants_of(model, run) for run in params]
         self.values: dict[str, np.ndarray] = {}
         for q in model.having(Role.PARAM, Role.CONST, Role.UNKNOWN):
             parts = np.array([[run[name] for name in q.components] for run in known])
@@ -40,6 +43,10 @@ class Parameters:
             logs = np.maximum(np.log(np.abs(table)), LOG_ZERO)
             flips = (table < 0).astype(float) @ (exponents.T % 2 == 1)
             return np.exp(logs @ exponents.T) * (1 - 2 * (flips % 2))
+
+    def product(self, powers: Mapping[str, Exact]) -> np.ndarray:
+        """Its value in each run."""
+        return self.of(list(powers), np.array([list(map(float, powers.values()))]))[:, 0]
 
     def signatures(self, carriers: Carriers) -> np.ndarray:
         """Equal for carriers whose ratio is the same in every run, and NaN for an undefined one."""

@@ -1,20 +1,16 @@
-"""Turn a solution into a law: name its constants and give each number its interval."""
+"""How each coefficient is written: its carrier, and the unknown that it fixes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
 
-from pidsl.discover import uncertainty
-from pidsl.discover.fit import Fit
-from pidsl.discover.selection import Solution
+from pidsl.discover.hypotheses.inner import inner_values
+from pidsl.discover.selection.ranking import Candidate
 from pidsl.model.dimension import Dimension, Exact
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
-from pidsl.model.tasks import Expression
-from pidsl.model.units import si_unit
-from pidsl.results.discovery import Constant, Law, LawTerm
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
@@ -40,86 +36,32 @@ class Reading:
     dimension: Dimension | None = None  # of a constant of the term's own
 
 
-def assemble(
-    fit: Fit,
-    solution: Solution,
-    target: Expression,
-    denominator: str | None = None,
-    earlier: Mapping[str, float] | None = None,
-) -> Law:
-    """`earlier` holds the unknowns that the model's other laws have already fitted."""
-    dictionary, values = fit.dictionary, solution.coefficients
-    terms = [fit.terms[i] for i in dictionary.term[list(solution.subset)]]
-    student = _student(dictionary.independent - len(terms))
-    covariance = uncertainty.covariance(dictionary, solution, solution is not fit.best) * student**2
-    estimates = [Estimate(v, np.sqrt(c)) for v, c in zip(values, np.diag(covariance))]
-    by_share = np.argsort(-np.abs(values), kind="stable").tolist()
-    options = {i: _readings(fit, solution.subset[i]) for i in by_share}
-    readings = _choose(fit, options, estimates, terms, earlier or {})
-    readings |= _with_named_ratios(fit.generator.model, readings, options, terms)
-    numbers = _Numbers(values, covariance, {i: readings[i] for i in by_share})
-    written = tuple(
-        LawTerm(
-            terms[i].form,
-            terms[i].components,
-            tuple(readings[i].powers.items()),
-            numbers.before(i),
-            abs(float(values[i])),
-        )
-        for i in sorted(by_share, key=lambda i: _place(terms[i]))
+def read(
+    candidate: Candidate, estimates: list[Estimate], earlier: Mapping[str, float]
+) -> dict[int, Reading]:
+    """For each term, the largest first."""
+    model, terms, solution = (
+        candidate.hypothesis.generator.model,
+        candidate.terms,
+        candidate.solution,
     )
-    model, error = fit.generator.model, float(np.sqrt(solution.residual))
-    return Law(model, target, written, tuple(numbers.constants(model)), error, denominator)
+    by_share = np.argsort(-np.abs(solution.coefficients), kind="stable").tolist()
+    options = {i: _readings(candidate, solution.subset[i], terms[i]) for i in by_share}
+    readings = _choose(model, options, estimates, terms, earlier)
+    readings |= _with_named_ratios(model, readings, options, terms)
+    return {i: readings[i] for i in by_share}
 
 
-class _Numbers:
-    """An unknown takes the value that gives its largest term the coefficient 1 or -1.
-
-    Margins are carried over in logarithms, where that is a linear change.
-    """
-
-    def __init__(self, values: np.ndarray, margins: np.ndarray, readings: Mapping[int, Reading]):
-        self.readings, self.relative = readings, margins / np.outer(values, values)
-        self.whole = [float(value) * readings[i].scale for i, value in enumerate(values)]
-        self.defining = {r.unknown: i for i, r in reversed(list(readings.items())) if r.unknown}
-
-    def _estimate(self, value: float, slopes: np.ndarray) -> Estimate:
-        return Estimate(value, abs(value) * float(np.sqrt(max(0, slopes @ self.relative @ slopes))))
-
-    def before(self, term: int) -> Estimate:
-        reading, unit = self.readings[term], np.eye(len(self.whole))
-        if not reading.unknown:
-            return self._estimate(self.whole[term], unit[term])
-        first = self.defining[reading.unknown]
-        power = float(reading.power / self.readings[first].power)
-        value = self.whole[term] / abs(self.whole[first]) ** power
-        return self._estimate(value, unit[term] - power * unit[first])
-
-    def constants(self, model: Model) -> Iterator[Constant]:
-        for name, term in sorted(self.defining.items(), key=lambda pair: (len(pair[0]), pair[0])):
-            reading = self.readings[term]
-            unit = si_unit(reading.dimension) if reading.dimension else model.quantities[name].unit
-            root = 1 / float(reading.power)
-            value = abs(self.whole[term]) ** root / unit.factor
-            yield Constant(name, self._estimate(value, root * np.eye(len(self.whole))[term]), unit)
-
-
-def _place(term: Term) -> tuple[int, int, int, str]:
+def place(term: Term) -> tuple[int, int, int, str]:
     """As textbooks write them: sources, transport with its nonlinear part first, diffusion."""
     highest = max((sum(a.orders) for part in term.components for a in part.atoms()), default=0)
     return highest, -len(term.fields) * (highest > 0), term.weight, str(term.form)
 
 
-def _student(freedom: float) -> float:
-    """The 97.5% point of Student's t, by its series in the reciprocal of the degrees of freedom."""
-    freedom = max(freedom, 2)
-    return 1.96 + 2.37 / freedom + 2.82 / freedom**2
-
-
-def _readings(fit: Fit, column: int) -> list[Reading]:
+def _readings(candidate: Candidate, column: int, term: Term) -> list[Reading]:
     """The chosen carrier and those that the data cannot tell from it, simplest first."""
-    dictionary, parameters, model = fit.dictionary, fit.study.parameters, fit.generator.model
-    block, term = dictionary.block_of(column), fit.terms[dictionary.term[column]]
+    dictionary, parameters = candidate.dictionary, candidate.search.parameters
+    block, model = dictionary.block_of(column), parameters.model
     carriers, multipliers = block.carriers, dictionary.multipliers(np.array([column]))[:, 0]
     run = int(np.abs(multipliers).argmax())
     signatures = parameters.signatures(carriers)
@@ -137,7 +79,7 @@ def _readings(fit: Fit, column: int) -> list[Reading]:
     if not model.any_unknown:
         return readings
     varied = {n: p for n, p in readings[0].powers.items() if n in parameters.varied}
-    rest = parameters.of(list(varied), np.array([list(map(float, varied.values()))]))[run, 0]
+    rest = parameters.product(varied)[run]
     dimension = term.missing / model.dimension_of(varied)
     scale = dictionary.scale * multipliers[run] / rest
     own = Reading(
@@ -154,7 +96,7 @@ def _oddness(model: Model, term: Term, reading: Reading) -> int:
 
 
 def _choose(
-    fit: Fit,
+    model: Model,
     options: Mapping[int, list[Reading]],
     estimates: list[Estimate],
     terms: list[Term],
@@ -165,7 +107,7 @@ def _choose(
     Of unknowns with one unit, a term takes the one that is named after its field or is still free;
     failing that, a viscosity goes to a velocity or a vorticity.
     """
-    model, chosen = fit.generator.model, dict[int, Reading]()
+    chosen = dict[int, Reading]()
 
     def taken(i: int, reading: Reading) -> tuple[bool, bool, bool]:
         name = reading.unknown or ""
@@ -174,7 +116,24 @@ def _choose(
         value = abs(estimates[i].value * reading.scale) ** (1 / float(reading.power))
         return not own, used, name in earlier and abs(value / earlier[name] - 1) > 0.05
 
-    for i in sorted(options, key=lambda i: options[i][0].unknown is None):
+    def clashes(i: int, reading: Reading) -> bool:
+        """Whether its unknown has another value in another term, so that an odd number is left."""
+        value = lambda j, r: estimates[j].scaled(r.scale)
+        for j, other in chosen.items():
+            if other.unknown == reading.unknown and reading.unknown:
+                ratio = abs(value(j, other).value) ** -float(reading.power / other.power)
+                return (
+                    replace(
+                        own := value(i, reading).scaled(ratio),
+                        margin=max(own.margin, NEAR_ONE / 10),
+                    ).round
+                    is None
+                )
+        return reading.unknown in inner_values(terms)
+
+    # A term that only one unknown can complete chooses before those that have a choice.
+    choices = lambda i: len({reading.unknown for reading in options[i] if reading.unknown})
+    for i in sorted(options, key=lambda i: (options[i][0].unknown is None, choices(i))):
         simplest = options[i][0]
         rounded = estimates[i].scaled(simplest.scale).round if simplest.unknown is None else None
         named = [r for r in options[i] if r.unknown]
@@ -188,7 +147,13 @@ def _choose(
             ]
         reading = min(
             named,
-            key=lambda r: (r.complexity, *taken(i, r), _oddness(model, terms[i], r)),
+            key=lambda r: (
+                clashes(i, r),
+                abs(r.power) != 1,
+                r.complexity,
+                *taken(i, r),
+                _oddness(model, terms[i], r),
+            ),
             default=simplest,
         )
         if (
@@ -200,7 +165,7 @@ def _choose(
             reading = options[i][-1]
         chosen[i] = reading
     fresh = fresh_names({*declared_names(model), *earlier})
-    for i in sorted(chosen, key=lambda i: _place(terms[i])):
+    for i in sorted(chosen, key=lambda i: place(terms[i])):
         if chosen[i].unknown == "":
             name = next(fresh)
             chosen[i] = replace(chosen[i], powers={name: 1, **chosen[i].powers}, unknown=name)

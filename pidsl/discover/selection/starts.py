@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.discover.dictionary import Dictionary, Subset
+from pidsl.discover.selection.dictionary import Dictionary, Subset
 
 MOST_TERMS = 7
 CARRIERS = 2_000
@@ -27,8 +27,16 @@ def seeds(dictionary: Dictionary, weight: float) -> Iterator[Subset]:
         terms.append(_best_term(dictionary, terms, costs))
         for _ in range(len(terms) - 1):
             terms = [*terms[1:], _best_term(dictionary, terms[1:], costs)]
-        picks = [_carriers(dictionary, t, [o for o in terms if o != t], weight) for t in terms]
-        yield from {tuple(sorted(c for own in picks for c in own[i])) for i in (0, -1)}
+        yield from with_carriers(dictionary, terms, weight)
+
+
+def with_carriers(dictionary: Dictionary, terms: list[int], weight: float) -> list[Subset]:
+    """These terms, with one carrier each and with as many as they need."""
+    terms = [term for term in terms if len(dictionary.columns_of(term))]
+    if not dictionary.varied:
+        return [tuple(sorted(int(dictionary.columns_of(term)[0]) for term in terms))]
+    picks = [_carriers(dictionary, t, [o for o in terms if o != t], weight) for t in terms]
+    return list({tuple(sorted(c for own in picks for c in own[i])): None for i in (0, -1)})
 
 
 def _beyond(dictionary: Dictionary, terms: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,8 +67,7 @@ def _carriers(
     sum is not built on it. Each of the simplest products starts one of its own.
     """
     squares, products, residual = _beyond(dictionary, others)
-    columns = np.flatnonzero((dictionary.term == term) & dictionary.usable)
-    columns = columns[np.argsort(dictionary.cost[columns], kind="stable")[:CARRIERS]]
+    columns = dictionary.columns_of(term)[:CARRIERS]
     lengths, costs = np.sqrt(squares[:, term]), weight * dictionary.cost[columns]
     values, wanted = dictionary.multipliers(columns) * lengths[:, None], products[:, term] / lengths
     values = values / (np.linalg.norm(values, axis=0) + 1e-300)

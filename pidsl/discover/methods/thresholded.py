@@ -1,6 +1,6 @@
 """Selection by other means: the papers' thresholded least squares, or a PySINDy optimizer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from fractions import Fraction
 from itertools import combinations
@@ -9,13 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.discover.dictionary import Block, Dictionary, Subset
-from pidsl.discover.fit import Fit, Study, even_weights, rows_of, term_costs
-from pidsl.discover.selection import solve
+from pidsl.discover.answer import Answer, record_of, with_law
+from pidsl.discover.findings import law as law_findings
+from pidsl.discover.findings.doubts import unexplained
+from pidsl.discover.findings.runs import steady_groups_of
+from pidsl.discover.hypotheses.hypothesis import Hypothesis, priced
+from pidsl.discover.law.assembly import assemble
+from pidsl.discover.selection.carriers import Parameters
+from pidsl.discover.selection.dictionary import Block, Dictionary, Subset
+from pidsl.discover.selection.ranking import Candidate
+from pidsl.discover.selection.score import solve
+from pidsl.discover.selection.search import Search, dictionary_of, even_weights, systems_of
+from pidsl.discover.study import Study
+from pidsl.discover.verdict.verdict import explains
 from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.errors import PidslError
 from pidsl.model.tasks import Powers
 from pidsl.numerics.linear import triangle
+from pidsl.results.findings import Finding
 from pidsl.symbolic.lattice import Lattice, complexity
 from pidsl.symbolic.library.carriers import Carriers, carrier_node
 from pidsl.symbolic.library.terms import Generator, Term
@@ -24,6 +35,7 @@ TIME_SCALES = 6
 MOST_CHOICES = 120  # of groups, for each time scale
 MOST_GROUPS = 3
 SELECTOR_CARRIERS = 8
+CANCELLING = 100.0  # times the target: a threshold keeps terms that are large only as they cancel
 Choice = tuple[np.ndarray, np.ndarray]  # the exponents of a time scale, and those of the groups
 
 
@@ -45,35 +57,57 @@ def threshold_least_squares(
         alive = alive[large]
 
 
-def fit_thresholded(generator: Generator, study: Study) -> tuple[Fit, list[str]]:
-    terms = generator.all()
-    rows = rows_of(generator, study, terms)
-    weights, costs = even_weights(rows), term_costs(terms)
-    base = Dictionary(rows, weights, study.parameters.blocks(terms), costs)
-    ranked = []
-    for choice in _choices(generator, study):
-        dictionary = base.over(list(_blocks(generator, study, terms, choice)))
+def answer(
+    generator: Generator, study: Study, earlier: Mapping[str, float], selector: Any
+) -> Answer:
+    """There is no ranking here, so the verdict knows of no rivals."""
+    if selector is not None and not hasattr(selector, "fit"):
+        raise PidslError("a selector is a PySINDy optimizer, such as pysindy.STLSQ(threshold=0.05)")
+    model, task = generator.model, generator.task
+    hypothesis, parameters = (
+        Hypothesis(generator, priced(generator.all())),
+        Parameters(model, study.params),
+    )
+    systems, most = systems_of(hypothesis, study), SELECTOR_CARRIERS * (task.method != "stls")
+    dictionary = dictionary_of(hypothesis, parameters, systems, even_weights(systems), most=most)
+    if task.method == "stls":
+        dictionary, subset, findings = _thresholded(hypothesis, parameters, dictionary)
+    else:
+        subset, findings = _selected(dictionary, selector), []
+    solution = solve(dictionary, subset[: len(dictionary.target)])  # no more can be independent
+    chosen = Candidate(Search(hypothesis, study, parameters, dictionary), solution)
+    record = record_of(model, task, chosen)
+    if not explains(chosen, record.r2):
+        return record, [unexplained(chosen, record.r2)]
+    if (
+        len(subset) >= len(dictionary.target)
+        or np.abs(chosen.solution.coefficients).max() > CANCELLING
+    ):
+        return record, [Finding.of("cancelling", count=len(subset))]
+    law = assemble(chosen, task.target, earlier)
+    findings += law_findings.about_law(law, chosen)
+    if idle := sum(term.number.margin > abs(term.number.value) for term in law.terms):
+        findings.append(Finding.of("idle", count=idle))
+    return with_law(record, law, chosen), [*findings, *steady_groups_of(parameters)]
+
+
+def _thresholded(
+    hypothesis: Hypothesis, parameters: Parameters, base: Dictionary
+) -> tuple[Dictionary, Subset, list[Finding]]:
+    generator, ranked = hypothesis.generator, []
+    for choice in _choices(generator, parameters):
+        dictionary = base.over(list(_blocks(generator, parameters, hypothesis.terms, choice)))
         subset, residual = _survivors(dictionary, generator.task.threshold)
         # By loss, as published; of choices within a few percent, the sparsest and simplest.
-        score = np.log(residual + 1e-20) + 0.01 * (
-            len(subset) + sum(complexity(c).sum() for c in choice)
+        length = len(subset) + sum(complexity(c).sum() for c in choice)
+        ranked.append(
+            (np.log(residual + 1e-20) + 0.01 * length, residual, choice, dictionary, subset)
         )
-        ranked.append((score, residual, choice, dictionary, subset))
     if not ranked:
-        return Fit(
-            generator,
-            study,
-            terms,
-            base,
-            solve(base, _survivors(base, generator.task.threshold)[0]),
-        ), []
+        return base, _survivors(base, generator.task.threshold)[0], []
     ranked.sort(key=lambda entry: entry[0])
-    *_, dictionary, subset = ranked[0]
-    best = "; ".join(
-        f"{_spell(generator, c)} leaves {np.sqrt(r):.2g}" for _, r, c, *_ in ranked[:3]
-    )
-    note = f"Of {len(ranked)} choices of a time scale and groups, the best are: {best}."
-    return Fit(generator, study, terms, dictionary, solve(dictionary, subset)), [note]
+    best = [(*_spelt(generator, choice), residual**0.5) for _, residual, choice, *_ in ranked[:3]]
+    return *ranked[0][3:], [Finding.of("choices", count=len(ranked), best=best)]
 
 
 def _survivors(dictionary: Dictionary, threshold: float) -> tuple[Subset, float]:
@@ -84,9 +118,9 @@ def _survivors(dictionary: Dictionary, threshold: float) -> tuple[Subset, float]
     return tuple(usable[alive].tolist()), residual
 
 
-def _choices(generator: Generator, study: Study) -> Iterator[Choice]:
+def _choices(generator: Generator, parameters: Parameters) -> Iterator[Choice]:
     """Time scales and sets of groups with small whole powers, of the parameters that varied."""
-    model, parameters = generator.model, study.parameters
+    model = generator.model
     if not parameters.varied or not model.time:
         return
     names = generator.carriers.names[
@@ -118,7 +152,7 @@ def _choices(generator: Generator, study: Study) -> Iterator[Choice]:
 
 
 def _blocks(
-    generator: Generator, study: Study, terms: tuple[Term, ...], choice: Choice
+    generator: Generator, parameters: Parameters, terms: tuple[Term, ...], choice: Choice
 ) -> Iterator[Block]:
     """Each term, in the chosen time scale, times 1 and times each group."""
     model, (scale, groups) = generator.model, choice
@@ -144,33 +178,26 @@ def _blocks(
             own,
             False,
             np.arange(len(own)),
-            study.parameters.of(names, exponents),
+            parameters.of(names, exponents),
             own.complexity,
         )
 
 
-def _spell(generator: Generator, choice: Choice) -> str:
+def _spelt(generator: Generator, choice: Choice) -> tuple[str, list[str]]:
     rows = Carriers(generator.carriers.names, np.vstack(choice), np.zeros(1 + len(choice[1])))
     scale, *groups = (str(carrier_node(generator.model, rows.powers(i))) for i in range(len(rows)))
-    return f"{scale} with {' and '.join(groups) or 'no group'}"
+    return scale, groups
 
 
-def fit_selected(generator: Generator, study: Study, selector: Any) -> Fit:
+def _selected(dictionary: Dictionary, selector: Any) -> Subset:
     """Let an optimizer pick among the weak form's columns, each scaled as the target is."""
-    if not hasattr(selector, "fit"):
-        raise PidslError("a selector is a PySINDy optimizer, such as pysindy.STLSQ(threshold=0.05)")
-    terms = generator.all()
-    rows = rows_of(generator, study, terms)
-    blocks = study.parameters.blocks(terms, most=SELECTOR_CARRIERS)
-    dictionary = Dictionary(rows, even_weights(rows), blocks, term_costs(terms))
-    usable, subset = tuple(np.flatnonzero(dictionary.usable).tolist()), ()
-    if usable:
-        designs = (
-            dictionary.design(i, usable) * w[:, :, None] for i, w in enumerate(dictionary.weights)
-        )
-        design = np.concatenate([d.reshape(-1, len(usable) + 1) for d in designs])
-        design *= np.sqrt(len(design))
-        optimizer = deepcopy(selector)
-        optimizer.fit(design[:, :-1], design[:, -1:])
-        subset = tuple(np.array(usable)[np.ravel(optimizer.coef_) != 0].tolist())  # type: ignore[assignment]
-    return Fit(generator, study, terms, dictionary, solve(dictionary, subset))
+    if not (usable := tuple(np.flatnonzero(dictionary.usable).tolist())):
+        return ()
+    designs = (
+        dictionary.design(i, usable) * w[:, :, None] for i, w in enumerate(dictionary.weights)
+    )
+    design = np.concatenate([d.reshape(-1, len(usable) + 1) for d in designs])
+    design *= np.sqrt(len(design))
+    optimizer = deepcopy(selector)
+    optimizer.fit(design[:, :-1], design[:, -1:])
+    return tuple(np.array(usable)[np.ravel(optimizer.coef_) != 0].tolist())

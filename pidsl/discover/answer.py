@@ -1,0 +1,90 @@
+"""Read the answer to one question off its ranking."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from itertools import chain, islice
+
+from pidsl.discover.findings import law as law_findings
+from pidsl.discover.findings import runs
+from pidsl.discover.findings.doubts import contrast, doubts
+from pidsl.discover.findings.hints import hints
+from pidsl.discover.law.assembly import assemble
+from pidsl.discover.selection import uncertainty
+from pidsl.discover.selection.ranking import Candidate, Ranking
+from pidsl.discover.selection.search import REACH
+from pidsl.discover.verdict.verdict import LEAST_R2, Verdict, judged
+from pidsl.model.model import Model
+from pidsl.model.polynomial import Polynomial
+from pidsl.model.quantity import Role
+from pidsl.model.tasks import Discover
+from pidsl.results.discovery import DiscoveryRecord, Law
+from pidsl.results.findings import Finding
+from pidsl.symbolic.scaling import scalings
+
+SHORTLIST = 5
+PLOTTED_ROWS = 2_000
+Answer = tuple[DiscoveryRecord, list[Finding]]
+
+
+def answer(
+    model: Model,
+    task: Discover,
+    ranking: Ranking,
+    earlier: Mapping[str, float],
+    identities: Iterable[Polynomial] = (),
+) -> Answer:
+    """`earlier` holds the unknowns that the model's other laws have already fitted."""
+    leader, findings = ranking.leader, list(hints(ranking))
+    record = record_of(model, task, leader)
+    verdict = judged(ranking, record.r2, identities)
+    written = cache(lambda each: assemble(each, task.target, earlier, rough=each is not leader))
+    shortlist = tuple(map(written, islice(_listed(ranking, verdict), SHORTLIST)))
+    record = replace(record, sizes=tuple(map(written, _by_size(ranking))))
+    if verdict.found:
+        record = replace(with_law(record, shortlist[0], leader), others=shortlist[1:])
+        findings += [*law_findings.about_law(shortlist[0], leader), *runs.about_runs(leader)]
+        findings += [contrast("collinear", leader, other) for other in [verdict.lookalike] if other]
+        findings += law_findings.unseen(leader, ranking.searches[0])
+    else:
+        record = replace(record, others=shortlist, approximate=verdict.approximate)
+        findings += doubts(leader, verdict, record.r2, hinted=bool(findings))
+    return record, [*findings, *runs.steady_groups_of(leader.search.parameters)]
+
+
+def record_of(model: Model, task: Discover, leader: Candidate) -> DiscoveryRecord:
+    """With no law yet."""
+    r2, parity = uncertainty.cross_validated(leader.dictionary, leader.solution)
+    plotted = parity[:: 1 + len(parity) // PLOTTED_ROWS]
+    return DiscoveryRecord(model, task.target, task.method, None, r2, (), parity=plotted)
+
+
+def with_law(record: DiscoveryRecord, law: Law, leader: Candidate) -> DiscoveryRecord:
+    if not record.model.having(Role.PARAM):
+        return replace(record, law=law)
+    over_runs = tuple(scalings(record.model, law.sides(rounded=True)))
+    return replace(
+        record, law=law, scalings=over_runs, critical=(*runs.critical_values(law, leader),)
+    )
+
+
+def _listed(ranking: Ranking, verdict: Verdict) -> Iterator[Candidate]:
+    """By score, but a power series comes after the law that it continues, unless it has replaced
+    that. Behind a law that is found stand only those within reach of it."""
+    leader, model = ranking.leader, ranking.leader.hypothesis.generator.model
+    first = next(c for c in ranking.candidates if verdict.imitation or not c.is_series)
+    first = leader if verdict.found else first
+    for candidate in chain([first], (c for c in ranking.distinct() if c.form != first.form)):
+        if verdict.found and candidate.score > leader.score + REACH:
+            return
+        same_model = candidate.hypothesis.generator.model.quantities is model.quantities
+        useful = candidate.solution.expected < 1 - LEAST_R2 or verdict.found
+        if same_model and useful and candidate.terms:
+            yield candidate
+
+
+def _by_size(ranking: Ranking) -> list[Candidate]:
+    leader = ranking.leader
+    own = (c for c in ranking.candidates if c.hypothesis.admitted and not c.is_series)
+    best = {len(c.solution.subset): c for c in reversed(list(own))}
+    return [best[size] for size in sorted(best) if 0 < size <= len(leader.terms) + 2]

@@ -1,0 +1,121 @@
+"""The order in which hypotheses are tried. It saves time: the score alone decides among them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from pidsl.discover.hypotheses import wider
+from pidsl.discover.hypotheses.conservative import conservative_forms
+from pidsl.discover.hypotheses.continuation import continuations
+from pidsl.discover.hypotheses.hypothesis import Hypothesis, Library
+from pidsl.discover.hypotheses.inner import Family, InnerFit, own_families, shaped
+from pidsl.discover.hypotheses.plain import inner_unknowns
+from pidsl.discover.selection.ranking import CLEAN, Ranking
+from pidsl.discover.selection.search import Search, search
+from pidsl.discover.study import Study
+from pidsl.symbolic.library.terms import Term
+
+CLOSE = 1e-2  # a misfit that is not worth searching the heavier terms for
+LEADING = 8  # solutions whose terms get a second look
+FAMILIES = 5  # that are refined on each base
+LONGEST_BASE = 20
+SERIES_STEPS = 6
+Laws = Sequence[Sequence[Term]]
+
+
+def first_ranking(stages: Iterator[Hypothesis], study: Study, seeds: Laws = ()) -> Ranking:
+    """The user's library: its lightest terms, and more while the misfit asks for them."""
+    plain = next(stages)
+    ranking = Ranking(search(_without_families(plain), study, seeds=seeds))
+    if families := own_families(plain, study):
+        ranking = with_families(ranking, _without_families(plain), families, seeds)
+    while ranking.leader.misfit > CLOSE and (larger := next(stages, None)):
+        ranking = with_families(ranking, _without_families(larger), families, seeds)
+    return ranking
+
+
+def _without_families(plain: Hypothesis) -> Hypothesis:
+    model = plain.generator.model
+    library = {t: cost for t, cost in plain.library.items() if not inner_unknowns(model, t)}
+    return replace(plain, library=library)
+
+
+def with_families(
+    ranking: Ranking,
+    hypothesis: Hypothesis,
+    families: Sequence[Family],
+    seeds: Laws = (),
+) -> Ranking:
+    """Try a hypothesis together with terms that have inner constants.
+
+    Those are first fitted beside bases that may hold the rest of the law: all light terms, or the
+    best laws so far. The subsets that then lead are fitted once more, on their own terms.
+    """
+    if not families:
+        return ranking.tried(hypothesis, seeds)
+    cost = {family.term.form: family.cost for family in families}
+    seeds = [s for s in seeds if all(t in hypothesis.library or t.form in cost for t in s)]
+    costs: Callable[[Laws], Library] = lambda laws: {
+        t: cost[t.form] for law in laws for t in shaped(law)
+    }
+    fit = InnerFit(hypothesis.generator, ranking.study, ranking.searches[0].dictionary.weights)
+    bases = _bases(ranking.searches[0].hypothesis, [ranking.leader.terms, *seeds])
+    trials = fit.refined(fit.promising(families, bases, FAMILIES), 3)
+    library = {**hypothesis.library, **costs([*seeds, *trials])}
+    wide = ranking.tried(hypothesis.over(library), seeds)
+    found = wide.searches[-1]
+    laws: Laws = [found.terms(solution) for solution in found.leading(2 * LEADING)]
+    laws = [*laws, *(_without(law, term) for law in laws[:2] for term in law)]
+    if not (laws := fit.refined([law for law in laws if shaped(law)], 4)):
+        return wide
+    return wide.tried(
+        hypothesis.over({**_leading_terms(found), **_of(found, laws), **costs(laws)}), laws
+    )
+
+
+def _of(found: Search, laws: Laws) -> Library:
+    library = found.hypothesis.library
+    return {term: library[term] for law in laws for term in law if term in library}
+
+
+def _without(law: Sequence[Term], term: Term) -> list[Term]:
+    return [other for other in law if other is not term]
+
+
+def _bases(plain: Hypothesis, laws: Laws) -> list[Sequence[Term]]:
+    nested = ([t for t in plain.terms if t.weight <= most] for most in range(4))
+    lacking = (_without(law, term) for law in laws if len(law) < 5 for term in law)
+    bases = [base for base in ([], *nested, *laws, *lacking) if len(base) <= LONGEST_BASE]
+    return list({frozenset(base): base for base in bases}.values())
+
+
+def _leading_terms(found: Search) -> Library:
+    return _of(found, [found.terms(solution) for solution in found.leading(LEADING)])
+
+
+def with_shortest_forms(ranking: Ranking) -> Ranking:
+    found = ranking.leader.search
+    leading = _leading_terms(found)
+    if not (sums := conservative_forms(found.hypothesis, leading)):
+        return ranking
+    return ranking.tried(found.hypothesis.over({**leading, **sums}), [ranking.leader.terms])
+
+
+def with_departures(ranking: Ranking, departures: Iterator[Hypothesis]) -> Ranking:
+    """For as long as the best law leaves a misfit."""
+    while ranking.candidates[0].misfit > CLEAN and (hypothesis := next(departures, None)):
+        ranking = ranking.tried(_without_families(hypothesis))
+    return ranking
+
+
+def challenged(ranking: Ranking) -> Ranking:
+    """With all that could unseat the leader: its neighbours, wider models, and its own series."""
+    ranking = ranking.surrounded()
+    ranking = with_departures(ranking, wider.overrulings(ranking.leader.hypothesis))
+    if ranking.leader.hypothesis.generator.task.family_chosen:
+        return ranking
+    for law in dict.fromkeys([ranking.leader, Ranking(ranking.searches[0]).leader]):
+        steps = 1 if law.misfit == 0 else SERIES_STEPS
+        if series := continuations(law.hypothesis, law.terms, steps):
+            library = {**_of(law.search, [law.terms]), **series}
+            ranking = ranking.tried(law.hypothesis.over(library), [law.terms])
+    return ranking

@@ -1,0 +1,1 @@
+"""The libraries that a law may come from, and what each term costs beforehand."""

@@ -1,0 +1,1 @@
+"""From a ranked solution to a law with named constants and intervals."""

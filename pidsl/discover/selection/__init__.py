@@ -1,0 +1,1 @@
+"""Search the subsets of a library, and rank them by one score."""

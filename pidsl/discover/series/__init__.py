@@ -1,0 +1,1 @@
+"""Ordinary differential equations, judged by the likelihood of their samples."""

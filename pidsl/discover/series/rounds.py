@@ -1,0 +1,135 @@
+"""Select a model's ordinary differential equations together, by their trajectories.
+
+Each round ranks the laws of every question about the present path, and then settles the path under
+the leaders. The first path obeys no law and has a large allowance for its error. The allowance
+shrinks as the laws improve, and with it grows what the samples can tell apart.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pidsl.discover import exploration
+from pidsl.discover.hypotheses.hypothesis import Hypothesis
+from pidsl.discover.hypotheses.inner import Family, own_families
+from pidsl.discover.hypotheses.plain import stages
+from pidsl.discover.hypotheses.rate_laws import centred_powers, rate_laws
+from pidsl.discover.selection.ranking import Candidate, Ranking
+from pidsl.discover.selection.score import SYSTEMATIC_SAMPLES
+from pidsl.discover.selection.search import search
+from pidsl.discover.series.dynamics import Dynamics
+from pidsl.discover.series.record import Record
+from pidsl.discover.study import Study
+from pidsl.discover.verdict.verdict import MATERIAL, explains
+from pidsl.model.errors import PidslError
+from pidsl.model.progress import tracked
+from pidsl.shooting.regression import Regression
+from pidsl.shooting.settling import settle, tightened
+from pidsl.shooting.start import first_trajectory
+from pidsl.symbolic.library.terms import Generator, Term
+
+SEARCHED_NODES = 5_000  # a longer record is searched in part, and its leaders are fitted to all
+PLAIN_ROUNDS = 2  # at most, before the rate laws join
+MOST_ROUNDS = 9
+PASSES = 8  # of settling, in one round
+FEWEST_ROWS = 4
+
+
+@dataclass(eq=False)
+class Question:
+    """Keeps its libraries from round to round."""
+
+    generator: Generator
+    _rich: tuple[Hypothesis, list[Family]] | None = None
+
+    @cached_property
+    def stages(self) -> list[Hypothesis]:
+        return list(stages(self.generator))
+
+    def plain(self, study: Study, last: Sequence[Term]) -> Ranking:
+        return exploration.first_ranking(iter(self.stages), study, [last])
+
+    def enriched(self, ranking: Ranking, last: Sequence[Term]) -> Ranking:
+        """A user who chose a family of terms gets no others, and an exact law needs none."""
+        exact = ranking.leader.solution.expected < ranking.evidence.precision
+        if self.generator.task.family_chosen or exact:
+            return ranking
+        if self._rich is None:
+            plain, study = ranking.searches[0].hypothesis, ranking.study
+            terms, families = rate_laws(plain, study)
+            library = {**plain.library, **centred_powers(plain, study), **terms}
+            self._rich = plain.over(library), [*own_families(self.stages[0], study), *families]
+        return exploration.with_families(ranking, *self._rich, [last])
+
+
+def rank_together(record: Record, generators: Sequence[Generator]) -> list[Ranking]:
+    """No two of the targets may be rates of one field."""
+    targets = [generator.task.target.rates for generator in generators]
+    dynamics = Dynamics(record.part(SEARCHED_NODES), targets, [None] * len(targets))
+    rankings = _rounds(dynamics, [Question(generator) for generator in generators])
+    if dynamics.record is not record:
+        rankings = _on_all_samples(
+            Dynamics(record, targets, [r.leader for r in rankings]), rankings
+        )
+    return [exploration.challenged(ranking) for ranking in rankings]
+
+
+def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
+    now, seen, rich, tight = _first_path(dynamics), set(), False, False
+    forms = lambda rankings: (tuple(ranking.leader.form for ranking in rankings), tight)
+    for count in tracked(range(MOST_ROUNDS), "rounds"):
+        lasts = [dynamics.terms(now, i) for i in range(len(questions))]
+        rankings = [q.plain(dynamics.study(now, i), lasts[i]) for i, q in enumerate(questions)]
+        if rich := rich or count == PLAIN_ROUNDS or forms(rankings) in seen:
+            rankings = [q.enriched(r, last) for q, r, last in zip(questions, rankings, lasts)]
+        repeated = forms(rankings) in seen
+        seen.add(forms(rankings))
+        if repeated and tight:
+            break
+        following = dynamics.under([ranking.leader for ranking in rankings])
+        if (after := _settled(following, now)) is None:
+            break
+        if tight := tight or repeated or count == MOST_ROUNDS - 2:
+            loose, after = after, _tightened(following, after)
+            if repeated and after is loose:
+                break
+            seen.add(forms(rankings))
+        dynamics, now = following, after
+    return rankings
+
+
+def _first_path(dynamics: Dynamics) -> Regression:
+    values = np.array(list(dynamics.unknowns.values()))
+    start = first_trajectory(dynamics.equations, dynamics.nodes(), values)
+    now = settle(dynamics.equations, start, PASSES if len(values) else 2)
+    if now is None or now.rows.sum() < FEWEST_ROWS:
+        count = int(start.nodes.seen.sum())
+        cause = f"the runs have {count} samples in all, and too few of them follow another"
+        raise PidslError(cause, hint=f"a law needs {FEWEST_ROWS} beyond those that fix each start")
+    return now
+
+
+def _settled(dynamics: Dynamics, last: Regression) -> Regression | None:
+    start = replace(last.trajectory, values=np.array(list(dynamics.unknowns.values())))
+    return settle(dynamics.equations, start, PASSES, tolerance=0.5)
+
+
+def _tightened(dynamics: Dynamics, now: Regression) -> Regression:
+    """The error that remains of a law is systematic, and so is allowed only a few wiggles."""
+    good = [i for i, law in enumerate(dynamics.laws) if law and explains(law)]
+    states = np.isin(range(len(dynamics.states)), [s for i in good for s in dynamics.slots(i)])
+    return tightened(now, states, SYSTEMATIC_SAMPLES * states.sum(), MATERIAL)
+
+
+def _on_all_samples(dynamics: Dynamics, rankings: Sequence[Ranking]) -> list[Ranking]:
+    now, found = _tightened(dynamics, _first_path(dynamics)), []
+    for i, ranking in enumerate(rankings):
+        laws: list[Candidate] = [
+            c for c in ranking.surrounded().contenders() if c.hypothesis.admitted
+        ]
+        library = {t: c.hypothesis.library[t] for c in laws for t in c.terms}
+        narrow = ranking.leader.hypothesis.over(library)
+        found.append(Ranking(search(narrow, dynamics.study(now, i), seeds=[ranking.leader.terms])))
+    return found

@@ -1,0 +1,1 @@
+"""Whether the leader of a ranking may be called a law."""

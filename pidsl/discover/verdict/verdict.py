@@ -1,0 +1,119 @@
+"""A law is found if it explains the data, and the laws that disagree with it are unlikely."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from pidsl.discover.findings.runs import hidden_parameter
+from pidsl.discover.law.covariance import covariance
+from pidsl.discover.selection.ranking import Candidate, Ranking
+from pidsl.discover.selection.score import excess
+from pidsl.discover.verdict.probes import Probes
+from pidsl.model.polynomial import Atom, Polynomial
+
+EXPLAINED = 0.9  # of the part of the target that is not noise
+LEAST_R2 = 0.5
+MATERIAL = 0.1  # a relative difference between two laws, beyond the data
+DOUBT = 0.2  # the most probability that materially different laws may have
+DRAWS = 64
+LOOKALIKES = 8  # that are probed
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    candidate: Candidate
+    doubt: float  # its probability, as far as it differs materially from the leader
+    apart: float  # the relative difference
+    where: dict[Atom, float]  # the probe at which they differ most
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    explains: bool
+    rivals: tuple[Rival, ...]  # the weightiest first; the leader too, if its numbers are loose
+    imitation: bool  # a power series is both shorter and closer than the leader
+    lookalike: Candidate | None = None  # as close, and of other fields, but too long to be a rival
+
+    @property
+    def approximate(self) -> bool:
+        """Whether the best laws only imitate the true one, rather than vie to be it."""
+        return not self.explains or self.imitation or self.rivals[0].candidate.is_series
+
+    @property
+    def found(self) -> bool:
+        doubt = sum(rival.doubt for rival in self.rivals)
+        return self.explains and not self.imitation and doubt < DOUBT
+
+
+def explains(candidate: Candidate, r2: float = 1.0) -> bool:
+    solution, dictionary = candidate.solution, candidate.dictionary
+    left = solution.residual - solution.noise * (1 + dictionary.independent**-0.5)
+    signal = 1 - dictionary.target_noise_square
+    enough = max(left, candidate.misfit**2) < (1 - EXPLAINED) * signal
+    return bool(solution.subset and enough and r2 > LEAST_R2 and is_resolved(candidate))
+
+
+def is_resolved(candidate: Candidate) -> bool:
+    """What the twin rows see must be noise. If a law leaves far less than that, it is a signal
+    that is too fast for the rows, and the law is one of its averages only."""
+    solution = candidate.solution
+    return solution.noise < max(3 * solution.residual, MATERIAL**2 / 10)
+
+
+def judged(ranking: Ranking, r2: float, identities: Iterable[Polynomial] = ()) -> Verdict:
+    leader, contenders = ranking.leader, ranking.contenders()
+    if not leader.terms:
+        return Verdict(False, (), False)
+    probes = Probes(leader.hypothesis.generator.model, ranking.study, identities)
+    law = probes.law(leader)
+    odds = np.exp([(contenders[0].score - c.score) / 2 for c in contenders])
+    rivals = [_rival(ranking, probes, law, *pair) for pair in zip(contenders, odds / odds.sum())]
+    best = contenders[0]
+    imitation = best.is_series and best.price < leader.price and best.loss < leader.loss
+    rivals.sort(key=lambda rival: -rival.doubt)
+    scattered = leader.misfit > MATERIAL and hidden_parameter(leader)
+    left = lambda c: excess(c.dictionary.independent, c.solution.residual, c.solution.noise)
+    close = (c for c in ranking.candidates if left(c) < 2 * left(leader) + c.dictionary.precision)
+    others = islice((c for c in close if c.hypothesis.admitted and _recasts(leader, c)), LOOKALIKES)
+    return Verdict(
+        explains=explains(leader, r2) and not scattered,
+        rivals=tuple(rivals),
+        imitation=imitation and leader not in contenders,
+        lookalike=next((c for c in others if _apart(probes.law(c) - law, law) > MATERIAL), None),
+    )
+
+
+def _recasts(leader: Candidate, other: Candidate) -> bool:
+    """Whether other fields or derivatives stand in for some of the leader's terms."""
+    own, others = ({term.components for term in each.terms} for each in (leader, other))
+    atoms = lambda terms: {a for term in terms for part in term for a in part.atoms() if a.orders}
+    return bool(own - others) and not atoms(others - own) <= atoms(own - others)
+
+
+def _apart(differences: np.ndarray, law: np.ndarray) -> Any:
+    return np.nan_to_num(np.linalg.norm(differences, axis=-1) / np.linalg.norm(law), nan=1)
+
+
+def _rival(
+    ranking: Ranking, probes: Probes, law: np.ndarray, candidate: Candidate, probability: float
+) -> Rival:
+    solution, slopes = candidate.solution, probes.slopes(candidate)
+    difference = solution.coefficients @ slopes[: len(solution.subset)] - law
+    if candidate.form == ranking.leader.form:
+        spreads, axes = np.linalg.eigh(covariance(candidate))
+        root = axes * np.sqrt(np.maximum(spreads, 0))
+    else:  # this is quicker, and a rival's own spread matters less
+        root = solution.inverse * np.sqrt(ranking.evidence.unit(solution.expected))
+    draws = np.random.default_rng(0).standard_normal((DRAWS, root.shape[1])) @ root.T
+    drawn = difference + draws @ slopes[: len(root)]
+    worst = int(np.nan_to_num(np.abs(drawn).mean(axis=0)).argmax()) % len(probes.runs)
+    where = {atom: float(values[worst]) for atom, values in probes.drawn.items()}
+    return Rival(
+        candidate,
+        probability * (_apart(drawn, law) > MATERIAL).mean(),
+        _apart(difference, law),
+        where,
+    )
