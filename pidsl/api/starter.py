@@ -26,6 +26,7 @@ SPEED = Dimension.of(m=1, s=-1)
 RUN_NAMES = ("run", "runs", "case", "trial", "experiment", "member")
 FOLDERS = (".zarr", ".parquet")  # these are one store
 NAMELESS = "the file has no header: name its columns, here and in the data line"
+AS_CASES = "# If each row is a case of its own, declare every column as `param`, and collapse"
 STEP = "write the time from one file to the next as the step"
 
 
@@ -109,10 +110,8 @@ class _Draft:
         self.by = next((e.name for e in entries if e.name.lower() in RUN_NAMES), None)
         # A mesh's vector is declared whole, and not by its components.
         wholes = {entry.name for entry in entries if COMPONENT in entry.dims}
-        self.entries = [e for e in entries if e.numeric and e.name != self.by]
-        self.entries = [
-            e for e in self.entries if e.name.partition(":")[0] not in wholes - {e.name}
-        ]
+        is_part = lambda entry: entry.name.partition(":")[0] in wholes - {entry.name}
+        self.entries = [e for e in entries if e.numeric and e.name != self.by and not is_part(e)]
         self.entries = self.entries[: limits.QUANTITIES - 10]
         self.names: dict[str, str] = {}
         for entry in sorted(self.entries, key=lambda entry: not entry.name.isidentifier()):
@@ -121,6 +120,7 @@ class _Draft:
             self.names[entry.name] = unused(word, self.names.values())
         self.lines: list[tuple[str, str]] = []  # each with its remark
         self.bindings: list[str] = []
+        self.hints: list[str] = []
         self.across: list[str] = []  # the axes of space
 
     def text(self, data: str) -> str:
@@ -138,7 +138,7 @@ class _Draft:
             ready = False
         data += self.columns + clauses + f" with {', '.join(self.bindings)}" * bool(self.bindings)
         asked = f"{question}    # or ask for another" if ready else f"# {question}"
-        return "\n".join([*lines, data, asked, ""])
+        return "\n".join([*lines, data, asked, *self.hints, ""])
 
     def _declare(self, role: str, *entries: Entry, traits: str = "") -> str:
         """Several entries are the components of a vector."""
@@ -161,17 +161,14 @@ class _Draft:
     def _rows(self) -> tuple[str, str]:
         """Points in space, a series in time, or else a table of cases."""
         time = next(filter(_is_time, self.entries), None)
-        space = [
-            e for key in "xyz" for e in self.entries if e.name.lower() == key and e.rises + e.falls
-        ]
+        varying = [entry for entry in self.entries if entry.rises + entry.falls]
+        space = [entry for key in "xyz" for entry in varying if entry.name.lower() == key]
         rows = max(entry.shape[0] for entry in self.entries if entry.shape)
-        rising = bool(time and time.rises > max(rows / 2, 4 * time.falls))
-        on_mesh = any(entry.dims[:1] == NODE for entry in self.entries)
-        if rising and time:
+        if time and time.rises > max(rows / 2, 4 * time.falls):
             return self._series(time)
-        if not space or not (
-            on_mesh or self.several or (time and time.rises + time.falls < rows / 2)
-        ):
+        on_mesh = any(entry.dims[:1] == NODE for entry in self.entries)
+        in_frames = self.several or (time and time.rises + time.falls < rows / 2)
+        if not space or not (on_mesh or in_frames):
             return self._table()
         across = [self._declare("space", entry) for entry in space]
         clauses = self._clock(time)
@@ -183,11 +180,8 @@ class _Draft:
         """Declare the time. Several files that have none, or one each, are frames."""
         if time:
             name = self._declare("time", time)
-            return (
-                f" along {name}"
-                if self.several and not (time.rises or time.dims != ROW and time.shape)
-                else ""
-            )
+            many = time.rises if time.dims == ROW else time.shape
+            return f" along {name}" if self.several and not many else ""
         if not self.several:
             return ""
         name = unused("t", self.names.values())
@@ -202,6 +196,7 @@ class _Draft:
         telling = (e.name for e in (*self.labels, *rest) if e.rises + e.falls == time.falls > 0)
         by = self.by or next(telling, None)
         self._declare("time", time)
+        self.hints.append(AS_CASES)
         moving = [entry for entry in rest if not steady(entry)]
         names = [self._declare("field", entry) for entry in moving] or ["y"]
         for entry in filter(steady, rest):

@@ -1,7 +1,9 @@
 """One variable of a store to SI values: its numbers or stamps, its unit, and its gaps."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from pidsl.model.sources import Source
 from pidsl.model.units import Unit, file_unit, si_unit
 
 SECONDS = Dimension.of(s=1)
+DATES = ("date", "datum")
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ class Converter:
             values = in_si(values, si_unit(DIMENSIONLESS), variable.attrs, self._marks)
         return Array(values, dims, label, single=values.dtype == np.float32)
 
-    def converted(self, name: str, quantity: Quantity, label: str, unwanted: Any) -> Array:
+    def converted(
+        self, name: str, quantity: Quantity, label: str, unwanted: Callable[[], Any]
+    ) -> Array:
         """`unwanted` tells the rows that `where` rejects, whose text is then no error."""
         variable = self.store.variables[label]
         values, carried = self.fetch(label)
@@ -69,25 +74,26 @@ class Converter:
         if values.dtype == object and dims == ROW:
             values = np.where(unwanted(), np.nan, values)
         values, own = self._numbers(label, values)
-        try:
+        with self._blamed(name, label):
             unit = self._unit(name, quantity, label, own or carried or variable.unit)
             self._require_plain_percent(name, quantity, label, unit, values)
+        if not unit and (days := self._serials(name, quantity.unit, label, values)):
+            return Array(days[0], dims, label, si_unit(SECONDS), days[1])
+        unit, epoch = stamps.in_calendar(unit, variable.attrs) if unit else (None, None)
+        marks = self._markers(name, label, values)
+        double = quantity.role != Role.FIELD  # a clock's steps are far smaller than its values
+        scaled = in_si(values, unit or quantity.unit, variable.attrs, marks, double)
+        return Array(scaled, dims, label, unit, epoch, values.dtype == np.float32)
+
+    @contextmanager
+    def _blamed(self, name: str, label: str) -> Iterator[None]:
+        """Say whose unit is at fault."""
+        try:
+            yield
         except PidslError as error:
             [problem] = error.problems
             hint = problem.hint or f"if the file is wrong, overrule it: with {name} = [unit]"
             raise PidslError(f"{self._place(label, -1)}: {problem.cause}", hint=hint) from None
-        epoch = None
-        if unit and re.search(r"(?i)\ssince\s+\S", unit.text):
-            length, epoch = stamps.calendar(unit.text, variable.attrs)
-            unit = replace(unit, factor=length * unit.factor)
-        elif not unit and (days := self._serials(name, quantity.unit, label, values)):
-            return Array(days[0], dims, label, si_unit(SECONDS), days[1])
-        marks = (
-            [] if name in self.model.axes else self._marks + self._sentinels(name, label, values)
-        )
-        double = quantity.role != Role.FIELD  # a clock's steps are far smaller than its values
-        scaled = in_si(values, unit or quantity.unit, variable.attrs, marks, double)
-        return Array(scaled, dims, label, unit, epoch, values.dtype == np.float32)
 
     def _place(self, label: str, row: int) -> str:
         in_table = self.store.variables[label].dims == ROW and row >= 0
@@ -107,17 +113,18 @@ class Converter:
         gaps = np.reshape([run_key(cell) in marks for cell in values.flat], values.shape)
         return np.where(gaps, np.nan, values.astype(object))
 
-    def _sentinels(self, name: str, label: str, values: Any) -> list[float]:
-        """A variable that states its own markers has no others."""
-        stated = {"missing_value", "scale_factor", "valid_range"} & {
-            *self.store.variables[label].attrs
-        }
-        if stated or is_lazy(values) or values.dtype == bool or not self.source.guesses_markers:
+    def _markers(self, name: str, label: str, values: Any) -> list[float]:
+        """Those of `missing`, and the usual ones unless the variable states its own."""
+        if name in self.model.axes:
             return []
+        attrs = self.store.variables[label].attrs
+        stated = any(key in attrs for key in ("missing_value", "scale_factor", "valid_range"))
+        if stated or is_lazy(values) or values.dtype == bool or not self.source.guesses_markers:
+            return self._marks
         found = [mark for mark in sentinels(values) if mark not in self._marks]
         told = lambda mark: f"In {name}, {mark:.6g} was taken for the marker of a failed reading."
         self.notes.extend(map(told, found))
-        return found
+        return self._marks + found
 
     def _overruling(self, name: str, quantity: Quantity) -> str | None:
         told = dict(self.source.units)
@@ -129,14 +136,10 @@ class Converter:
             return None
         variables, cells = self.store.variables, np.asarray(values)
         told = told or variables[label].unit or heading(label)[1] or ""
-        dates = [own for own in variables if heading(own)[0].lower() in ("date", "datum")]
-        if (
-            dates
-            and label not in dates
-            and variables[label].dims == variables[dates[0]].dims == ROW
-        ):
-            cells = stamps.with_dates(np.asarray(self.fetch(dates[0])[0]), cells)
-            told += f" {variables[dates[0]].unit or heading(dates[0])[1] or ''}".rstrip()
+        date = next((own for own in variables if heading(own)[0].lower() in DATES), label)
+        if date != label and variables[label].dims == variables[date].dims == ROW:
+            cells = stamps.with_dates(np.asarray(self.fetch(date)[0]), cells)
+            told += f" {variables[date].unit or heading(date)[1] or ''}".rstrip()
         return stamps.read_clock(cells, told, lambda row: self._place(label, row))
 
     def _serials(self, name: str, declared: Unit, label: str, values: Any) -> stamps.Clock | None:
@@ -172,7 +175,5 @@ class Converter:
         unstyled = self.store.variables[label].attrs.get("unstyled")
         percent = unstyled and (unit or quantity.unit).reading == "%"
         if percent and not self._overruling(name, quantity) and np.fmax.reduce(abs(values)) < 10:
-            hint = (
-                f"write `with {name} = [1]` if its cells show a % sign, or else `with {name} = [%]`"
-            )
+            hint = f"if its cells show a % sign, write: with {name} = [1]; or else [%]"
             raise PidslError("cannot tell whether it holds fractions or percentages", hint=hint)

@@ -65,6 +65,11 @@ def _same(first: np.ndarray, second: np.ndarray) -> bool:
     return np.allclose(a, b, rtol=0, atol=scale, equal_nan=True)
 
 
+def _in_step(a: np.ndarray, b: np.ndarray) -> bool:
+    """Over a long record, round-off of its whole span would pass for a sample's shift."""
+    return _same(a, b) and (len(a) < 2 or not np.nanmax(abs(a - b)) > np.ptp(a) / len(a) / 10)
+
+
 def _on_one_clock(parts: list[Part], read: list[Values]) -> list[Values]:
     """Loggers are read at the times of the slowest one, for as long as all of them ran."""
     time = parts[0].binder.model.time or ""
@@ -73,7 +78,7 @@ def _on_one_clock(parts: list[Part], read: list[Values]) -> list[Values]:
     dated = [epoch for epoch in epochs if epoch is not None]
     shifts = [epoch - min(dated) for epoch in dated] if dated == epochs else [0.0] * len(timed)
     clocks = {i: read[i][time] + shift for i, shift in zip(timed, shifts)}
-    if all(_same(clocks[timed[0]], clock) for clock in clocks.values()):
+    if all(_in_step(clocks[timed[0]], clock) for clock in clocks.values()):
         return read
     names = " and ".join(parts[i].label for i in timed)
     if dated and dated != epochs:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from pidsl.data.cells import is_gap
 from pidsl.data.store import as_text
 from pidsl.model.errors import PidslError
+from pidsl.model.units import Unit
 
 DAY = 86400.0
 YEARS = {"360_day": 360, "noleap": 365, "365_day": 365, "all_leap": 366, "366_day": 366}  # in days
@@ -183,19 +185,21 @@ def moment(text: str, epoch: float | None) -> float:
     )
 
 
-def calendar(unit: str, attrs: Mapping[str, Any]) -> tuple[float, float | None]:
-    """For a unit such as "months since 1850-01-01": its length over the usual one, and its zero."""
+def in_calendar(unit: Unit, attrs: Mapping[str, Any]) -> tuple[Unit, float | None]:
+    """A unit such as "months since 1850-01-01" at its length in the calendar, and its zero."""
+    if not (found := re.fullmatch(r"(?is)(.*?)\s+since\s+(.+)", unit.text)):
+        return unit, None
     import cftime
 
     name = as_text(attrs.get("calendar", "standard")).lower()
-    step, _, start = re.split(r"(?i)\s+(since)\s+", unit, maxsplit=1)
-    length = YEARS.get(name, 365.25) / 365.25 if re.match("(?i)month|y", step) else 1.0
+    if re.match("(?i)month|y", found[1]):
+        unit = replace(unit, factor=unit.factor * YEARS.get(name, 365.25) / 365.25)
     try:
-        return length, float(
-            cftime.date2num(cftime.num2date(0, f"days since {start}", name), _UNIX)
+        return unit, float(
+            cftime.date2num(cftime.num2date(0, f"days since {found[2]}", name), _UNIX)
         )
     except (ValueError, TypeError):
-        return length, None
+        return unit, None
 
 
 def read_serials(values: np.ndarray, label: str) -> Clock | None:
@@ -213,6 +217,8 @@ def read_serials(values: np.ndarray, label: str) -> Clock | None:
     # A day has 27 * 3200 seconds, so multiples of 27 are round decimals.
     evenly = whole % 27 and not DAY % whole and abs(step / whole - 1) < 1e-3
     exactly = (seconds % 27).any() and np.allclose(known * DAY, seconds, rtol=0, atol=1e-3)
-    if not (evenly or exactly or re.search(r"(?i)\bdat(e|um)", label)):
+    # Seconds since midnight at 30, 60 or 120 frames a second would pass for steps of 12 minutes.
+    filmed = not np.any(np.round(steps * DAY) % 720) and np.any(np.round(steps * DAY) % 3600)
+    if not re.search(r"(?i)\bdat(e|um)", label) and (filmed or not (evenly or exactly)):
         return None
     return np.round((values - known[0]) * DAY, 3), (known[0] - SERIAL_1970) * DAY

@@ -6,6 +6,7 @@ meshio reads only the first zone of such a file, and only if it holds finite ele
 import math
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +22,16 @@ _OPENING = re.compile(
 _HEADER = re.compile(r'(?:\n[ \t,]*(?!(?i:nan|inf)\b)[A-Za-z"].*(?:\n[ \t]*(?=\n))*)+')
 _SETTING = re.compile(r'(\w+)\s*=\s*("[^"]*"|\([^)]*\)|[^\s,]+)')
 _NAME = re.compile(r'"[^"]*"|\'[^\']*\'|[^\s,]+')
+_LIST = re.compile(r"\[([^\]]*)\]\s*(?:=\s*(\w+))?")  # [1-3,5]=CELLCENTERED
 _RECORDS = ("ZONE", "DATASETAUXDATA", "VARAUXDATA", "TITLE", "FILETYPE")
+
+
+@dataclass(frozen=True)
+class Zone:
+    columns: list[np.ndarray]  # one for each variable
+    centred: list[int]  # the variables that have a value for each element, and none for each node
+    cells: np.ndarray  # the nodes of each element
+    time: float
 
 
 def is_tecplot(head: list[str]) -> bool:
@@ -32,36 +42,25 @@ def read_tecplot(text: str, label: str, wanted: Collection[str]) -> Store:
     """A table of the points of all zones. It has the columns `zone` and `SOLUTIONTIME` too."""
     text = "\n" + (re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text)
     headers = list(_HEADER.finditer(text))
-    names = _names(headers[0][0])
-    if not names:
+    if not (names := _names(headers[0][0])):
         raise PidslError(f"{label} names no VARIABLES")
-    zones: list[list[np.ndarray]] = []
-    stated, line, cells = [], 0, np.zeros((0, 1), int)
-    for header, before, after in zip(headers, [None, *headers], [*headers[1:], None]):
-        line += text.count("\n", before.end() if before else 0, header.end())
-        body = text[header.end() : after.start() if after else None]
-        if zones and not re.search(r"(?i)\bZONE\b", header[0]):
+    zones: list[Zone] = []
+    line = read = 0
+    for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(text)]):
+        line, read = line + text.count("\n", read, header.end()), header.end()
+        _, *stated = re.split(r"(?i)\bZONE\b", re.sub(r'"[^"]*"', '""', header[0]))
+        if zones and not stated:
             raise PidslError(f"{label}, line {line}: {header[0].split()[0][:40]!r} starts no zone")
-        zone = re.split(r"(?im)(?:^|(?<=[\s,]))ZONE\b(?=[^\"]*(?:\"[^\"]*\"[^\"]*)*\Z)", header[0])[
-            -1
-        ]
-        settings = {key.upper(): value.strip('"') for key, value in _SETTING.findall(zone)}
-        place = f"{label}, line {line}"
-        values, cells = _zone(
-            place, settings, _numbers(label, line, body), body, names, zones, cells
-        )
-        zones.append(values)
-        stated.append((settings, cells))
-    tables = [_table(names, zone, *facts, wanted) for zone, facts in zip(zones, stated)]
+        settings = {key.upper(): value for key, value in _SETTING.findall("".join(stated))}
+        zones.append(_zone(label, line, settings, text[read:end], len(names), zones))
+    tables = [_table(names, zone, wanted) for zone in zones]
     variables = {n: Variable(np.concatenate([t[n] for t in tables]), ROW) for n in names}
     sizes = [len(table[names[0]]) for table in tables]
     variables.setdefault("zone", Variable(np.repeat(np.arange(len(zones)) + 1, sizes), ROW))
-    if all("SOLUTIONTIME" in settings for settings, _ in stated):
-        times = [float(settings["SOLUTIONTIME"]) for settings, _ in stated]
-        column = Variable(np.repeat(times, sizes), ROW, None, CLOCK)
-        variables["SOLUTIONTIME"] = (
-            column if any(times[1:]) else Variable(times[0], (), None, CLOCK)
-        )
+    times = np.array([zone.time for zone in zones])
+    if not np.isnan(times).any():
+        values, dims = (np.repeat(times, sizes), ROW) if np.ptp(times) else (times[0], ())
+        variables["SOLUTIONTIME"] = Variable(values, dims, None, CLOCK)
     return Store(label, variables)
 
 
@@ -97,33 +96,23 @@ def _listed(text: str, count: int) -> list[int]:
     return [i for low, high in spans for i in range(int(low) - 1, min(int(high or low), count))]
 
 
-def _centred(settings: dict[str, str], count: int) -> list[int]:
-    lists = re.findall(r"(?i)\[([^\]]*)\]\s*=\s*CELL", settings.get("VARLOCATION", ""))
-    return _listed(",".join(lists), count)
-
-
 def _zone(
-    place: str,
-    settings: dict[str, str],
-    numbers: np.ndarray,
-    body: str,
-    names: list[str],
-    earlier: list[list[np.ndarray]],
-    cells: np.ndarray,
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """The values of each variable, and the nodes of each element."""
+    label: str, line: int, settings: dict[str, str], body: str, count: int, earlier: list[Zone]
+) -> Zone:
+    """Some of its `count` variables may be shared with an earlier zone, and so may the elements."""
+    numbers, place = _numbers(label, line, body), f"{label}, line {line}"
     size = lambda *keys: next((int(settings[key]) for key in keys if key in settings), 0)
+    lists = lambda key: _LIST.findall(settings.get(key, ""))
     shared = {
-        slot: earlier[int(zone or 0) - 1][slot]
-        for listed, zone in re.findall(
-            r"\[([^\]]*)\]\s*(?:=\s*(\d+))?", settings.get("VARSHARELIST", "")
-        )
-        for slot in _listed(listed, len(names))
+        slot: earlier[int(zone or 0) - 1].columns[slot]
+        for listed, zone in lists("VARSHARELIST")
+        for slot in _listed(listed, count)
     }
-    own = [slot for slot in range(len(names)) if slot not in shared]
+    in_cells = (listed for listed, at in lists("VARLOCATION") if at.upper().startswith("CELL"))
+    centred = _listed(",".join(in_cells), count)
+    own = [slot for slot in range(count) if slot not in shared]
     nodes = size("N", "NODES") or (size("I") and math.prod(size(key) or 1 for key in "IJK"))
     nodes, elements = nodes or len(numbers) // len(own), size("E", "ELEMENTS")
-    centred = _centred(settings, len(names))
     if centred and not elements:
         raise PidslError(f"{place}: this zone has values in cells", hint="export them at its nodes")
     sizes = [elements if slot in centred else nodes for slot in own]
@@ -131,24 +120,21 @@ def _zone(
     if len(values) < sum(sizes) or (len(rest) % elements if elements else len(rest)):
         cause = f"this zone has {len(numbers)} numbers, but its header announces {sum(sizes)}"
         raise PidslError(f"{place}: {cause}")
-    first = re.split(r"[\s,]+", body[:5000].strip().partition("\n")[0].strip(" \t,"))
+    first = body[:5000].strip().partition("\n")[0].replace(",", " ").split()
     packing = settings.get("DATAPACKING") or settings.get("F")
     by_point = "POINT" in packing.upper() if packing else len(first) == len(own)
     columns = values.reshape(nodes, -1).T if by_point else np.split(values, np.cumsum(sizes)[:-1])
     found = shared | dict(zip(own, columns))
-    cells = rest.reshape(elements, -1).astype(int) - 1 if rest.size else cells
-    return [found[slot] for slot in range(len(names))], cells
+    cells = rest.reshape(elements or 1, -1).astype(int) - 1
+    if not rest.size and earlier:
+        cells = earlier[size("CONNECTIVITYSHAREZONE") - 1].cells
+    time = float(settings.get("SOLUTIONTIME", "nan"))
+    return Zone([found[slot] for slot in range(count)], centred, cells, time)
 
 
-def _table(
-    names: list[str],
-    zone: list[np.ndarray],
-    settings: dict[str, str],
-    cells: np.ndarray,
-    wanted: Collection[str],
-) -> dict[str, np.ndarray]:
-    centred = {names[slot]: zone[slot] for slot in _centred(settings, len(names))}
-    nodal = {name: values for name, values in zip(names, zone) if name not in centred}
+def _table(names: list[str], zone: Zone, wanted: Collection[str]) -> dict[str, np.ndarray]:
+    centred = {names[slot]: zone.columns[slot] for slot in zone.centred}
+    nodal = {name: values for name, values in zip(names, zone.columns) if name not in centred}
     if centred and needs_cells(nodal, centred, wanted):
-        return {name: at_cells(values, [cells]) for name, values in nodal.items()} | centred
-    return dict.fromkeys(centred, np.full(len(zone[0]), np.nan)) | nodal
+        return {name: at_cells(values, [zone.cells]) for name, values in nodal.items()} | centred
+    return dict.fromkeys(centred, np.full(len(zone.columns[0]), np.nan)) | nodal

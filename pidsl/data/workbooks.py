@@ -27,7 +27,7 @@ def read_workbook(path: Path, label: str, request: Request) -> Store:
         sheets = [sheet for sheet in book.sheets_metadata if "WorkSheet" in str(sheet.typ)]
         for title in _chosen(label, sheets, request.source.sheet):
             name = f"{label}, sheet {title}" if sheets[1:] else label
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=path.suffix.lower() != ".ods")
             merged = merged_ranges(path, sheet)
             cells = sheet.to_python(skip_empty_area=False, empty_as_none=True)
             rows = _rows(as_shown(path, title, cells), merged)

@@ -81,6 +81,7 @@ def test_the_dates_of_a_spreadsheet():
         SECONDS, abs=1e-2
     )
     assert (elapsed({"t": 45000 + SECONDS**2 / 864e4}) == SECONDS**2 / 100).all()
+    assert elapsed({"t": 45000 + SECONDS / 36e3}) == pytest.approx(SECONDS / 36e3)
     assert elapsed({"t": 45000 + SECONDS / 6e4}) == pytest.approx(SECONDS / 6e4)
     assert elapsed({"t": 45000 + SECONDS / 86400}, "with t = [s]") == pytest.approx(SECONDS / 86400)
 
