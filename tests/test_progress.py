@@ -1,11 +1,16 @@
 """Long work says how far it is."""
 
 import time
+from pathlib import Path
 
 import pytest
 
 import pidsl
-from pidsl.model.progress import stage, tracked, watched
+from examples.burgers.make_data import make as burgers
+from pidsl.model import progress
+from pidsl.model.progress import Stage, stage, tracked, watched
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def test_stages_nest_and_end():
@@ -41,3 +46,14 @@ def test_short_work_shows_nothing(monkeypatch, capsys):
     with pidsl.show_progress():
         assert list(tracked(range(3), "runs")) == [0, 1, 2]
     assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("chunks", "label"), [(None, "blocks"), ({"x": 100}, "dask tasks")])
+def test_a_discovery_counts_its_work_to_the_end(chunks, label, monkeypatch):
+    made = []
+    monkeypatch.setattr(progress, "Stage", lambda *a: made.append(Stage(*a)) or made[-1])
+    data = burgers(size=200)
+    pidsl.load(EXAMPLES / "burgers/burgers.pi").run(data.chunk(chunks) if chunks else data)
+    counted = [s for s in made if s.label == label]
+    assert counted and all(s.done == s.total > 0 for s in counted)
+    assert made[0].label == "reading the data"

@@ -21,10 +21,12 @@ from pidsl.data.store import listing
 from pidsl.data.values import is_lazy
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
+from pidsl.model.progress import stage
 from pidsl.model.quantity import Role
 from pidsl.model.wording import counted, harmless
 
 
+@stage("reading the data")
 def load_table(
     model: Model, names: Iterable[str], data: Any = None, *, keep_gaps: bool = False
 ) -> Table:
@@ -60,6 +62,7 @@ def load_table(
     return Table(columns, (*notes, note), keys=tuple(keys[i] for i in left), run=run)
 
 
+@stage("reading the data")
 def load_runs(
     model: Model,
     names: Iterable[str],

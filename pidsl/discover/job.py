@@ -11,6 +11,7 @@ from pidsl.data.records import Run
 from pidsl.discover.answer import Answer
 from pidsl.model.errors import located
 from pidsl.model.model import Model
+from pidsl.model.progress import tracked
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover
 from pidsl.results.discovery import Trace
@@ -30,7 +31,8 @@ def discover(
     fitted: dict[str, float] = {}
     # A carrier or a term may be undefined in some run. It is then left out, without a warning.
     with np.errstate(all="ignore"):
-        for task, (record, findings) in _answers(model, ordered, loaded.runs, fitted, selector):
+        found = _answers(model, ordered, loaded.runs, fitted, selector)
+        for task, (record, findings) in tracked(found, "equations", len(ordered)):
             answers[task] = record, findings
             if law := record.law:
                 fitted |= {name: law.values[name] for name in law.unknowns}

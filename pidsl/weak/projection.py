@@ -9,6 +9,7 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import LEARNT, Atom, Polynomial
+from pidsl.model.progress import tracked
 from pidsl.model.quantity import Role
 from pidsl.model.series import Series, modes
 from pidsl.numerics.system import System
@@ -132,7 +133,7 @@ class Projection:
             integrals(
                 pieces, len(integrands), {**constants_of(self.model, la), **functions, **values}
             )
-            for integrals, la in zip(self._integrals, self.layouts)
+            for integrals, la in zip(tracked(self._integrals, "runs"), self.layouts)
         ]
         worst, layout = min(zip(self.rows, self.layouts), key=lambda pair: len(pair[0]))
         if sum(map(len, self.rows)) < LEAST_WINDOWS or not len(worst):

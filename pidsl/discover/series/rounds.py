@@ -24,7 +24,7 @@ from pidsl.discover.series.record import Record
 from pidsl.discover.study import Study
 from pidsl.discover.verdict.verdict import MATERIAL, explains
 from pidsl.model.errors import PidslError
-from pidsl.model.progress import tracked
+from pidsl.model.progress import stage, tracked
 from pidsl.shooting.regression import Regression
 from pidsl.shooting.settling import settle, tightened
 from pidsl.shooting.start import first_trajectory
@@ -123,6 +123,7 @@ def _tightened(dynamics: Dynamics, now: Regression) -> Regression:
     return tightened(now, states, SYSTEMATIC_SAMPLES * states.sum(), MATERIAL)
 
 
+@stage("refitting on all samples")
 def _on_all_samples(dynamics: Dynamics, rankings: Sequence[Ranking]) -> list[Ranking]:
     now, found = _tightened(dynamics, _first_path(dynamics)), []
     for i, ranking in enumerate(rankings):

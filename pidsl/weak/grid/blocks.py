@@ -13,6 +13,7 @@ import numpy as np
 
 from pidsl.data.values import is_lazy
 from pidsl.model.polynomial import Atom
+from pidsl.model.progress import stage, tracked, watched
 from pidsl.numerics.stencils import differences
 from pidsl.weak.grid.layout import Layout
 from pidsl.weak.grid.windows import Windows
@@ -107,7 +108,19 @@ def _stream(plan: Plan, fields: Mapping[str, Any]) -> Sums:
     while len(tasks) > 1:
         batches = (tasks[i : i + FAN_IN] for i in range(0, len(tasks), FAN_IN))
         tasks = [dask.delayed(_merge)(shared, *batch) for batch in batches]
-    total: Sums = tasks[0].compute()
+    return _computed(tasks[0])
+
+
+def _computed(task: Any) -> Sums:
+    """Progress is in dask's tasks, and not in their blocks. A cluster has its dashboard for it."""
+    from dask.callbacks import Callback
+
+    def count(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+        tasks.done = len(state["finished"])
+        tasks.total = tasks.done + sum(len(state[k]) for k in ("waiting", "ready", "running"))
+
+    with stage("dask tasks") as tasks, watched(), Callback(posttask=count):
+        total: Sums = task.compute()
     return total
 
 
@@ -124,7 +137,7 @@ def _merge(plan: Plan, *parts: Sums) -> Sums:
 def _chunk(plan: Plan, fields: Mapping[str, np.ndarray], held: Region, region: Region) -> Sums:
     """`fields` holds the region `held`, which is `region` with its halo."""
     total = Sums.zeros(plan, _reached(plan, region))
-    for block in _blocks(plan, region):
+    for block in tracked(list(_blocks(plan, region)), "blocks"):
         padded = _padded(plan, block)
         if all(part.stop > part.start for part in _reached(plan, block)):
             pieces = {name: field[_within(padded, held)] for name, field in fields.items()}
