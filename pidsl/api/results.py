@@ -95,14 +95,15 @@ class Discovery(Result, DiscoveryRecord):
         values = self._law().values | {n: self._to_si(n, value) for n, value in params.items()}
         numbers = {sp.Symbol(name): sp.Float(value) for name, value in values.items()}
         return [
-            sp.Eq(*(s.xreplace(numbers) for s in e.args), evaluate=False) for e in self.equations
+            sp.Eq(*(s.xreplace(numbers) for s in e.args), evaluate=False)
+            for e in self._law().written_out().equations
         ]
 
     def to_pde(self, **options: Any) -> Any:
         """The model's laws as a py-pde `PDE` in SI. The options go to it, such as `bc`."""
         from pidsl.api.pde import to_pde
 
-        laws = [self._law(), *self.coupled]
+        laws = [law.written_out() for law in (self._law(), *self.coupled)]
         values = {name: value for law in laws for name, value in law.values.items()}
         return to_pde(self.model, [e for law in laws for e in law.equations], values, **options)
 

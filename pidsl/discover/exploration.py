@@ -8,10 +8,12 @@ from pidsl.discover.hypotheses.conservative import conservative_forms
 from pidsl.discover.hypotheses.continuation import continuations
 from pidsl.discover.hypotheses.hypothesis import Hypothesis, Library
 from pidsl.discover.hypotheses.inner import Family, InnerFit, own_families, shaped
+from pidsl.discover.hypotheses.learnt import FunctionFit, learnt, unfitted_terms
 from pidsl.discover.hypotheses.plain import inner_unknowns
 from pidsl.discover.selection.ranking import CLEAN, Ranking
 from pidsl.discover.selection.search import Search, search
 from pidsl.discover.study import Study
+from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 
 CLOSE = 1e-2  # a misfit that is not worth searching the heavier terms for
@@ -28,15 +30,51 @@ def first_ranking(stages: Iterator[Hypothesis], study: Study, seeds: Laws = ()) 
     ranking = Ranking(search(_without_families(plain), study, seeds=seeds))
     if families := own_families(plain, study):
         ranking = with_families(ranking, _without_families(plain), families, seeds)
+    if unfitted := unfitted_terms(plain):
+        ranking = with_functions(ranking, _without_families(plain), unfitted)
     while ranking.leader.misfit > CLOSE and (larger := next(stages, None)):
-        ranking = with_families(ranking, _without_families(larger), families, seeds)
+        larger = _beside_functions(_without_families(larger), ranking)
+        ranking = with_families(ranking, larger, families, seeds)
     return ranking
 
 
 def _without_families(plain: Hypothesis) -> Hypothesis:
     model = plain.generator.model
-    library = {t: cost for t, cost in plain.library.items() if not inner_unknowns(model, t)}
-    return replace(plain, library=library)
+    linear = lambda term: not inner_unknowns(model, term) and not functions_in(term)
+    return replace(plain, library={t: cost for t, cost in plain.library.items() if linear(t)})
+
+
+def with_functions(
+    ranking: Ranking, plain: Hypothesis, unfitted: Library, most_modes: int | None = None
+) -> Ranking:
+    """Try a hypothesis together with terms that hold unknown functions.
+
+    Each round fits the functions beside the best laws so far, and searches again with those.
+    """
+    weights, laws = ranking.searches[0].dictionary.weights, [ranking.leader.terms]
+    functions = {name for term in unfitted for name in functions_in(term)}
+    for _ in range(1 + len(functions)):
+        bases = _bases(plain, laws)
+        used = {t: plain.library[t] for base in bases for t in base if t in plain.library}
+        fit = FunctionFit(plain.over(used), unfitted, ranking.study, weights, most_modes)
+        if not (trials := fit.laws(bases)):
+            break
+        library = {
+            t: cost for costs in (plain.library, *trials.values()) for t, cost in costs.items()
+        }
+        ranking = ranking.tried(plain.over(library), list(trials))
+        found = ranking.searches[-1]
+        laws = [found.terms(solution) for solution in found.leading(2)]
+    return ranking
+
+
+def _beside_functions(hypothesis: Hypothesis, ranking: Ranking) -> Hypothesis:
+    """With the functions that the leader has learnt, if they were fitted to the same target."""
+    leader = ranking.leader.hypothesis
+    own: Library = {
+        t: leader.library[t] for t in learnt(ranking.leader.terms) if leader.rows == hypothesis.rows
+    }
+    return hypothesis.over({**hypothesis.library, **own}) if own else hypothesis
 
 
 def with_families(
@@ -103,7 +141,7 @@ def with_shortest_forms(ranking: Ranking) -> Ranking:
 def with_departures(ranking: Ranking, departures: Iterator[Hypothesis]) -> Ranking:
     """For as long as the best law leaves a misfit."""
     while ranking.candidates[0].misfit > CLEAN and (hypothesis := next(departures, None)):
-        ranking = ranking.tried(_without_families(hypothesis))
+        ranking = ranking.tried(_beside_functions(_without_families(hypothesis), ranking))
     return ranking
 
 

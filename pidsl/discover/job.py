@@ -35,7 +35,7 @@ def discover(
         for task, (record, findings) in tracked(found, "equations", len(ordered)):
             answers[task] = record, findings
             if law := record.law:
-                fitted |= {name: law.values[name] for name in law.unknowns}
+                fitted |= {constant.name: law.values[constant.name] for constant in law.constants}
     laws = {str(task.target): record.law for task, (record, _) in answers.items() if record.law}
     trace = None if model.space else _trace(loaded.runs)
 
@@ -57,7 +57,8 @@ def _answers(
 ) -> Iterator[tuple[Discover, Answer]]:
     """Each way is imported only if it is taken."""
     shootable = lambda task: task.target.rates and task.method == "weak" and selector is None
-    if ordinary := [task for task in tasks if not model.space and shootable(task)]:
+    in_time = not model.space and not model.having(Role.FUNCTION)
+    if ordinary := [task for task in tasks if in_time and shootable(task)]:
         from pidsl.discover.series import job as series
 
         yield from series.answers(model, ordinary, runs, fitted)

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from pidsl.model.polynomial import LEARNT, ONE, Polynomial
+
 POWERS = 3
 MOST_MODES = (32, 66, 84)  # of a function of one, two and three arguments
 
@@ -24,6 +26,16 @@ def modes(arguments: int) -> tuple[tuple[int, ...], ...]:
     most = MOST_MODES[arguments - 1]
     numbers = product(range(round(2 * most ** (1 / arguments))), repeat=arguments)
     return tuple(sorted(numbers, key=lambda mode: (sum(mode), mode))[:most])
+
+
+def mode_name(function: str, k: int) -> str:
+    return f"{function}[{k}]"
+
+
+def with_mode(polynomial: Polynomial, k: int) -> Polynomial:
+    """With this mode in the place of each unknown function."""
+    mode = lambda atom: Polynomial.of(atom._replace(name=mode_name(atom.name, k)))
+    return polynomial.substitute(lambda atom: mode(atom) if atom.function == LEARNT else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +50,22 @@ class Series:
         used = np.flatnonzero(self.weights).tolist()
         return sum(self.weights[k] * self.mode(k, arguments, orders) for k in used) + 0.0
 
+    def margin(self, spread: np.ndarray, *arguments: Any) -> Any:
+        """How far its values move, if its weights have the covariance `spread @ spread.T`."""
+        each = np.broadcast_arrays(*(self.mode(k, arguments) for k in range(len(spread))))
+        return np.linalg.norm(np.tensordot(spread, each, (0, 0)), axis=0)
+
+    def polynomial(self, arguments: Sequence[Polynomial]) -> Polynomial:
+        """The series written out."""
+        scaled = [
+            (x.scaled(2.0) - Polynomial.number(low + high)).scaled(1 / (high - low))
+            for x, (low, high) in zip(arguments, self.ranges)
+        ]
+        return Polynomial.sum(
+            prod(map(_written_mode, mode, scaled), start=Polynomial.number(weight))
+            for mode, weight in zip(modes(len(scaled)), self.weights.tolist())
+        )
+
     def mode(self, k: int, arguments: Sequence[Any], orders: Sequence[int] = ()) -> Any:
         orders = orders or (0,) * len(arguments)
         along = zip(modes(len(self.ranges))[k], arguments, self.ranges, orders, strict=True)
@@ -47,10 +75,15 @@ class Series:
         )
 
 
+def _written_mode(number: int, s: Polynomial) -> Polynomial:
+    wave = (number - POWERS + 1) * np.pi / 2
+    return s**number if number < POWERS else (s + ONE).scaled(wave).apply("cos")
+
+
 def _mode(number: int, s: Any, order: int) -> Any:
     if number >= POWERS:
         wave = (number - POWERS + 1) * np.pi / 2
         return wave**order * np.cos(wave * (s + 1) + order * np.pi / 2)
     if order > number:
         return 0.0 * s
-    return factorial(number) / factorial(number - order) * s ** (number - order)
+    return factorial(number) / factorial(number - order) * s ** (number - order) + 0.0 * s

@@ -36,6 +36,12 @@ class System:
     def combined(self, mixture: np.ndarray) -> "System":
         return replace(self, values=self.values @ mixture, noise=self.noise @ mixture)
 
+    def finite(self) -> "System":
+        """With zeros in the place of each column that is undefined somewhere."""
+        defined = np.isfinite(self.values.sum(axis=(0, 1)) + self.noise.sum(axis=(0, 1)))
+        values, noise = (np.where(defined, part, 0) for part in (self.values, self.noise))
+        return replace(self, values=values, noise=noise)
+
     def taking(self, columns: Sequence[int]) -> "System":
         return replace(self, values=self.values[..., columns], noise=self.noise[..., columns])
 

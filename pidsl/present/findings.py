@@ -109,6 +109,23 @@ class _Words:
         )
 
     @staticmethod
+    def undeclared(line: str, before: float, after: float) -> str:
+        return (
+            f"With `{line}` a law fits better, leaving {percent(after)} of the target instead of "
+            f"{percent(before)}. If that describes the data, put the line in the model."
+        )
+
+    @staticmethod
+    def unmeasured(field: str, unit: Dimension | None) -> str:
+        why = "only the gradient of a scalar, in the law of a vector, can be eliminated"
+        why = f"its gradient would need a known constant in [{unit}]" if unit else why
+        return f"The unmeasured {field} could not enter the law: {why}."
+
+    @staticmethod
+    def relative(function: str) -> str:
+        return f"A constant in {function} acts as a gradient does, so its mean is taken as zero."
+
+    @staticmethod
     def constant(unit: Dimension) -> str:
         return f"a constant of its own, such as `unknown c [{unit}]`"
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from pidsl.model.expression import Node, call, name, number, power, product, total, written
 from pidsl.model.polynomial import ONE, Polynomial
 from pidsl.model.wording import counted
+from pidsl.present.fields import function_blocks
 from pidsl.present.numbers import explained, percent, significant
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.printer import factors_of, signed
@@ -82,7 +83,9 @@ def term_node(law: Law, term: LawTerm) -> Node:
 
 
 def law_equations(law: Law, components: bool = False) -> list[Equation]:
-    if not components and all(node.op != "," for t in law.terms for node in t.form.walk()):
+    learnt = {function.name for function in law.functions}
+    tuples = (node for term in law.terms for node in term.form.walk() if node.op == ",")
+    if not components and all(learnt and set(node.names()) <= learnt for node in tuples):
         terms = (product([_coefficient((t.number, 1)), term_node(law, t)]) for t in law.terms)
         return [Equation(law.target.node, total(terms))]
     left = lambda slot: written(law.target.components[slot], law.model.axes)
@@ -107,7 +110,9 @@ def _term_table(law: Law) -> Table:
     for term in law.terms:
         negative, node = signed(term_node(law, term))
         fitted = term.number.scaled(-1 if negative else 1)
-        rows.append([node, measured(fitted), percent(term.share)])
+        rows.append(
+            [node, measured(fitted), percent(term.share) if term.share >= 0 else "unmeasured"]
+        )
     return Table(["term", "number (95% interval)", "share"], rows)
 
 
@@ -188,6 +193,7 @@ def discovery_page(record: DiscoveryRecord, components: bool = False) -> Page:
     if law is None:
         return Page(record.model, title, _without_law(record, components), record.notes)
     blocks: list[Block] = [*law_equations(law, components), *_constants(law)]
+    blocks += (block for function in law.functions for block in function_blocks(function))
     blocks += [_term_table(law)] if law.terms else []
     runs = f"; {counted(record.runs, 'run')}" * (record.runs > 1)
     blocks.append((*quality(record.r2), f"; residual {percent(law.error)}{runs}."))

@@ -31,9 +31,12 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A line breaks at NaN. Bars run from the y axis to x. An area is given by its outline."""
+    """A line breaks at NaN. Bars run from the y axis to x. An area is given by its outline.
 
-    kind: Literal["dots", "line", "ring", "bars", "area"]
+    Cells are dots that are large enough to fill the panel between them.
+    """
+
+    kind: Literal["dots", "cells", "line", "ring", "bars", "area"]
     x: np.ndarray
     y: np.ndarray
     colour: str | np.ndarray = BLUE  # dots may have one each
@@ -48,6 +51,11 @@ class Panel:
     y: Scale
     series: Sequence[Series]
     legend: Label = ()  # its heading
+
+
+def cell_share(series: Series) -> float:
+    """The width of a cell, as a share of the panel's height."""
+    return float(min(0.1, 0.9 / np.sqrt(len(series.x) or 1)))
 
 
 def title_of(panels: Sequence[Panel]) -> str:
@@ -66,14 +74,23 @@ def wide(values: np.ndarray, ratio: float = LOG_RATIO) -> bool:
 
 
 def scatter(
-    title: str, x: Values, y: Values, shade: Values | None = None, over: Sequence[Series] = ()
+    title: str,
+    x: Values,
+    y: Values,
+    shade: Values | None = None,
+    over: Sequence[Series] = (),
+    span: np.ndarray | None = None,
 ) -> Panel:
-    """Dots, coloured by a third quantity if there is one, and further series over them."""
+    """Dots, coloured by a third quantity if there is one, and further series over them.
+
+    The colours run over that quantity's values, or over those of `span`.
+    """
     scales = Scale(x[1], wide(x[0])), Scale(y[1], wide(y[0]))
     if shade is None:
         return Panel(title, *scales, [Series("dots", x[0], y[0]), *over])
     values, legend = shade
-    levels = np.unique(np.quantile(values[np.isfinite(values)], [0, 0.5, 1], method="nearest"))
+    span = values if span is None else span
+    levels = np.unique(np.quantile(span[np.isfinite(span)], [0, 0.5, 1], method="nearest"))
     none = np.empty(0)
     keys = [
         Series("dots", none, none, c, f"{v:.3g}") for v, c in zip(levels, _hues(levels, levels))

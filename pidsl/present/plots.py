@@ -8,6 +8,7 @@ import numpy as np
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node, name
 from pidsl.present.collapses import output_node
+from pidsl.present.fields import function_panel, map_panels
 from pidsl.present.fit_plots import fit_figures
 from pidsl.present.laws import term_node
 from pidsl.present.numbers import percent
@@ -37,7 +38,8 @@ def figures(record: CollapseRecord | DiscoveryRecord | FitRecord) -> list[list[P
         return list(fit_figures(record))
     if isinstance(record, CollapseRecord):
         return [f for response in record.responses for f in _collapse(record, response)]
-    return [[panel] for panel in _discovery(record)]
+    maps = [map_panels(record.model, record.target, record.map)] if record.map else []
+    return [*([panel] for panel in _discovery(record)), *maps]
 
 
 def parity(measured: np.ndarray, fitted: np.ndarray, label: Label) -> Panel:
@@ -106,6 +108,7 @@ def _discovery(record: DiscoveryRecord) -> Iterator[Panel]:
         yield _errors(record)
     if law and law.terms:
         yield _shares(law)
+    yield from map(function_panel, law.functions if law else ())
     if law and record.parity is not None:
         yield parity(record.parity[:, 0], record.parity[:, 1], (record.target.node, " (scaled)"))
     if law and record.trace:
@@ -130,8 +133,9 @@ def _errors(record: DiscoveryRecord) -> Panel:
 
 
 def _shares(law: Law) -> Panel:
-    shares = np.array([term.share for term in law.terms])
-    ticks = [(i, (signed(term_node(law, term))[1],)) for i, term in enumerate(law.terms)]
+    terms = [term for term in law.terms if term.share >= 0]
+    shares = np.array([term.share for term in terms])
+    ticks = [(i, (signed(term_node(law, term))[1],)) for i, term in enumerate(terms)]
     bars = Series("bars", shares, np.arange(len(shares)), texts=list(map(percent, shares)))
     room = (shares.min() / 3, 10 * shares.max()) if wide(shares) else (0, 1.25 * shares.max())
     across = Scale(("term over target (rms)",), wide(shares), room)

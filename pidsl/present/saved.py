@@ -11,6 +11,7 @@ from pidsl.model.model import Model
 from pidsl.present.codec import decode, encode
 from pidsl.present.collapses import collapse_page, law_node, output_node
 from pidsl.present.fits import fit_page
+from pidsl.present.formulas import tree_of
 from pidsl.present.latex import as_math
 from pidsl.present.laws import discovery_page, term_node
 from pidsl.present.text import Ascii, as_text
@@ -18,11 +19,13 @@ from pidsl.results.collapse import CollapseRecord
 from pidsl.results.discovery import DiscoveryRecord
 from pidsl.results.estimate import Estimate
 from pidsl.results.fit import FitRecord
+from pidsl.results.functions import LearntFunction
 from pidsl.symbolic.group import Group
 
 FORMAT, VERSION = "pidsl-results", 1
 KINDS = {"collapse": CollapseRecord, "discover": DiscoveryRecord, "fit": FitRecord}
 INDENTED_LEVELS = 4
+TABULATED = 125  # values of a learnt function
 Record = CollapseRecord | DiscoveryRecord | FitRecord
 
 
@@ -92,9 +95,25 @@ def _discovery(record: DiscoveryRecord) -> dict[str, Any]:
         "equations": [f"{side(a)} = {side(b)}" for a, b in law.sides()] if law else [],
         "terms": terms,
         "unknowns": {c.name: _estimate(c.estimate) | {"unit": c.unit.text} for c in constants},
+        "functions": _functions(law.functions if law else ()),
         "groups": _groups(group for scaling in first for group in scaling.groups),
         "scales": {k: spell_powers(s.items()) for one in first for k, s in one.scales.items()},
     }
+
+
+def _functions(functions: Iterable[LearntFunction]) -> dict[str, Any]:
+    """Each as a table, in the declared units."""
+    tables = {}
+    for function in functions:
+        points, own = function.lattice(TABULATED), function.quantity
+        tables[own.name] = {
+            "unit": own.unit.text,
+            "formula": None if function.formula is None else str(tree_of(function.formula)),
+            "at": {key: along.tolist() for key, along in zip(own.arguments, points)},
+            "values": function(*points).tolist(),
+            "margins": function.margin(*points).tolist(),
+        }
+    return tables
 
 
 def _fit(record: FitRecord) -> dict[str, Any]:

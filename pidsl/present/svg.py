@@ -8,7 +8,7 @@ import numpy as np
 
 from pidsl.model.expression import number
 from pidsl.model.model import Model
-from pidsl.present.panels import AREA_OPACITY, Label, Panel, Scale, Series
+from pidsl.present.panels import AREA_OPACITY, Label, Panel, Scale, Series, cell_share
 from pidsl.present.text import Text
 
 # In pixels: the plotting area, the margins around it, and the size of text.
@@ -113,7 +113,7 @@ def _series(series: Series, x: np.ndarray, y: np.ndarray) -> Iterator[str]:
                 corners = " ".join(f"{a},{b}" for a, b in points)
                 yield f'<polygon points="{corners}" fill="{colour}" opacity="{AREA_OPACITY}"/>'
                 continue
-            case "dots":
+            case "dots" | "cells":
                 spots = np.unique(points.round() @ [1, 1j])
                 path = "".join(f"M{spot.real:g} {spot.imag:g}h0" for spot in spots)
             case "line":
@@ -123,8 +123,9 @@ def _series(series: Series, x: np.ndarray, y: np.ndarray) -> Iterator[str]:
                 path = "".join(f"M{a - 7} {b}a7 7 0 0 0 14 0a7 7 0 0 0 -14 0" for a, b in points)
             case "bars":
                 path = "".join(f"M0 {b}H{a}" for a, b in points)
-        cap = "round" if series.kind == "dots" else "butt"
-        stroke = f'stroke="{colour}" stroke-width="{STROKES[series.kind]}" stroke-linecap="{cap}"'
+        cap = {"dots": "round", "cells": "square"}.get(series.kind, "butt")
+        width = STROKES.get(series.kind) or round(cell_share(series) * np.ptp(y), 1)
+        stroke = f'stroke="{colour}" stroke-width="{width}" stroke-linecap="{cap}"'
         yield f'<path d="{path}" fill="none" {stroke}/>'
     yield from (_text(text, a + 4, b + 4) for text, a, b in zip(series.texts, x, y))
 

@@ -1,9 +1,10 @@
 """What `discover` found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -17,6 +18,8 @@ from pidsl.model.symbols import sympy_powers, to_sympy
 from pidsl.model.tasks import Expression
 from pidsl.model.units import Unit
 from pidsl.results.estimate import Estimate
+from pidsl.results.functions import LearntFunction
+from pidsl.results.maps import FieldMap
 from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.scaling import Scaling
 
@@ -29,7 +32,7 @@ class LawTerm:
     components: tuple[Polynomial, ...]
     carrier: tuple[tuple[str, Exact], ...]  # constants, parameters and at most one unknown
     number: Estimate  # exactly ±1, with no margin, in the term that defines an unknown
-    share: float  # its root mean square over the target's
+    share: float  # its root mean square over the target's; NaN for an unmeasured gradient
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,25 @@ class Law:
     constants: tuple[Constant, ...]
     error: float  # the residual's root mean square over the target's
     denominator: str | None = None
+    functions: tuple[LearntFunction, ...] = ()
 
     @property
-    def unknowns(self) -> dict[str, float]:
-        return {constant.name: constant.estimate.value for constant in self.constants}
+    def unknowns(self) -> dict[str, Any]:
+        """A number for each constant, and a callable for each function."""
+        numbers = {constant.name: constant.estimate.value for constant in self.constants}
+        return numbers | {function.name: function for function in self.functions}
 
     @property
-    def intervals(self) -> dict[str, tuple[float, float]]:
-        return {constant.name: constant.estimate.interval for constant in self.constants}
+    def intervals(self) -> dict[str, tuple[Any, Any]]:
+        numbers = {constant.name: constant.estimate.interval for constant in self.constants}
+        return numbers | {function.name: function.interval for function in self.functions}
+
+    def written_out(self) -> "Law":
+        """With its series, in SI, in the place of each learnt function."""
+        own = {function.name: function.written_out for function in self.functions}
+        image = lambda atom: own[atom.name](atom) if atom.function and atom.name in own else None
+        parts = lambda term: tuple(part.substitute(image) for part in term.components)
+        return replace(self, terms=tuple(replace(t, components=parts(t)) for t in self.terms))
 
     @property
     def values(self) -> dict[str, float]:
@@ -134,6 +148,7 @@ class DiscoveryRecord:
     parity: np.ndarray | None = field(default=None, repr=False)  # (windows, 2): measured, fitted
     trace: Trace | None = field(default=None, repr=False)
     others: tuple[Law, ...] = ()  # the best laws that were not found, best first
+    map: FieldMap | None = field(default=None, repr=False)  # of the best law, found or not
     approximate: bool = False  # whether those only imitate the true law, or vie to be it
 
     @property
@@ -145,11 +160,11 @@ class DiscoveryRecord:
         return self.law.equations if self.law else []
 
     @property
-    def unknowns(self) -> dict[str, float]:
+    def unknowns(self) -> dict[str, Any]:
         return self.law.unknowns if self.law else {}
 
     @property
-    def intervals(self) -> dict[str, tuple[float, float]]:
+    def intervals(self) -> dict[str, tuple[Any, Any]]:
         return self.law.intervals if self.law else {}
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from pidsl.model.dimension import Exact
 from pidsl.model.numeric import array_function, evaluate_monomial
-from pidsl.model.polynomial import PI, Atom, Polynomial
+from pidsl.model.polynomial import LEARNT, PI, Atom, Polynomial
 from pidsl.shooting.nodes import Points
 
 # The value of any atom but a state: a constant, the time, an input, a lag or an unknown. It is
@@ -45,7 +45,7 @@ class Evaluator:
             base = np.abs(base) if power % 1 else base
             value = evaluate_monomial(((Atom(), max(power, -power)),), lambda _: base)
             return value if power > 0 else np.divide(1, value)
-        if atom.function in ("", "lag"):
+        if atom.function in ("", "lag", LEARNT):
             return self.lookup(atom)
         if atom == PI:
             return np.pi

@@ -26,7 +26,7 @@ class Simulator:
         self.model = laws[0].model
         if self.model.space or not self.model.time:
             raise PidslError("only an equation in time alone can be simulated")
-        self.equations = [(a - b, law.values) for law in laws for a, b in law.sides()]
+        self.equations = [(a - b, law.values) for law in laws for a, b in law.written_out().sides()]
         self.orders: dict[str, int] = {}
         for atom in (a for law in laws for part in law.target.components for a in part.atoms()):
             if atom.orders and atom.orders[0]:

@@ -8,10 +8,10 @@ import numpy as np
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
-from pidsl.model.polynomial import LEARNT, Atom, Polynomial
+from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.progress import tracked
 from pidsl.model.quantity import Role
-from pidsl.model.series import Series, modes
+from pidsl.model.series import Series, mode_name, modes
 from pidsl.numerics.system import System
 from pidsl.weak.by_parts import LEVEL, Orders, integrator, is_homogeneous, varies
 from pidsl.weak.discretisation import Discretisation, integrals_of
@@ -71,18 +71,6 @@ class Projection:
             systems.append(rows.system(np.ascontiguousarray(stacked)))
         return systems
 
-    def modes(self, column: Column) -> list[Column]:
-        """A column that holds an unknown function, with each mode in the function's place."""
-        [function] = {atom.name for atom in _functions(column)}
-
-        def with_mode(k: int) -> Column:
-            image = lambda atom: Polynomial.of(atom._replace(name=f"{function}[{k}]"))
-            renamed = lambda atom: image(atom) if atom.function == LEARNT else None
-            return [part.substitute(renamed) for part in column]
-
-        count = len(modes(len(self.model.quantities[function].arguments)))
-        return [with_mode(k) for k in range(count)]
-
     def ranges(self, function: str) -> tuple[tuple[float, float], ...]:
         """What the data spans of each argument of an unknown function."""
         return tuple(map(self._range, self.model.quantities[function].arguments))
@@ -124,7 +112,7 @@ class Projection:
     def _integrate(self, integrands: Sequence[Integrand], values: Constants) -> list[np.ndarray]:
         pieces = [piece for i, each in enumerate(integrands) for piece in self._pieces(i, each)]
         functions = {
-            f"{q.name}[{k}]": Series(ranges, weights)
+            mode_name(q.name, k): Series(ranges, weights)
             for q in self.model.having(Role.FUNCTION)
             for ranges in [self.ranges(q.name)]
             for k, weights in enumerate(np.eye(len(modes(len(ranges)))))
@@ -161,10 +149,6 @@ class Projection:
             part -= known
         for moved, inner in by_parts(part).items():
             yield tuple(n + (a == axis) for a, n in enumerate(moved)), inner
-
-
-def _functions(column: Column) -> Iterator[Atom]:
-    return (a for part in column for m in part.terms for a, _ in m if a.function == LEARNT)
 
 
 def constants_of(model: Model, layout: Discretisation) -> dict[str, float]:

@@ -11,6 +11,8 @@ import numpy as np
 from pidsl.discover import exploration
 from pidsl.discover.answer import Answer, answer
 from pidsl.discover.fields import identities
+from pidsl.discover.fields.forgotten import with_forgotten
+from pidsl.discover.fields.maps import field_map
 from pidsl.discover.fields.study import WeakStudy
 from pidsl.discover.hypotheses import wider
 from pidsl.discover.hypotheses.plain import stages, with_own_terms
@@ -18,6 +20,7 @@ from pidsl.discover.methods import thresholded
 from pidsl.discover.selection.ranking import Ranking
 from pidsl.model.errors import located
 from pidsl.model.model import Model
+from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover
 from pidsl.results.discovery import Law
 from pidsl.results.findings import Finding
@@ -53,7 +56,16 @@ def answers(
 def rank(generator: Generator, study: WeakStudy) -> Ranking:
     ranking = exploration.first_ranking(stages(wider.of_own_order(generator)), study)
     ranking = exploration.with_departures(ranking, wider.admitted_departures(generator, study))
-    return exploration.challenged(exploration.with_shortest_forms(ranking))
+    return exploration.challenged(with_forgotten(exploration.with_shortest_forms(ranking), study))
+
+
+def _left_out(generator: Generator) -> Iterator[Finding]:
+    model, target = generator.model, generator.task.target
+    for field in model.having(Role.FIELD):
+        if field.unmeasured and field.name not in {*generator.potentials, *generator.eliminated}:
+            lacking = target.dimension * model.length / field.dimension
+            vector = target.direction.rank == 1 and not field.directed and not lacking.dimensionless
+            yield Finding.of("unmeasured", field=field.name, unit=lacking if vector else None)
 
 
 def _within_order(
@@ -87,7 +99,10 @@ def _answer(
         record, findings = thresholded.answer(generator, study, fitted, selector)
     else:
         relations = (*plain.residuals, *(r for each in obeyed for r in each.residuals))
-        record, findings = answer(model, task, rank(generator, study), fitted, relations)
+        ranking = rank(generator, study)
+        record, findings = answer(model, task, ranking, fitted, relations)
+        record = replace(record, map=field_map(ranking.leader, study) if model.space else None)
+        findings += _left_out(ranking.leader.hypothesis.generator)
     systems = study.systems(generator, [])
     if identities.is_round_off(model, task.target, layouts, systems):
         record = replace(record, law=None, others=())

@@ -20,6 +20,10 @@ def hints(ranking: Ranking) -> Iterator[Finding]:
     """If a hypothesis that overrules the model leads."""
     leader = ranking.leader
     best = next(candidate for candidate in ranking.candidates if not candidate.is_series)
+    if best.hypothesis.line:
+        before, after = (each.levels[0] ** 0.5 for each in (leader, best))
+        yield Finding.of("undeclared", line=best.hypothesis.line, before=before, after=after)
+        return
     if best is leader or not (needs := dict(_needs(leader, best))):
         return
     # With less symmetry the known terms fall apart into their components, which is no news.

@@ -24,6 +24,7 @@ def about_law(law: Law, leader: Candidate) -> Iterator[Finding]:
     if not leader.near_noise:
         yield Finding.of("misfit", share=leader.misfit)
     yield from _namesakes(law)
+    yield from (Finding.of("relative", function=f.name) for f in law.functions if f.relative)
     if not leader.hypothesis.complete:
         yield Finding.of("abridged")
 
@@ -67,7 +68,11 @@ def _odd_numbers(law: Law, leader: Candidate) -> Iterator[Finding]:
     """Constants that never varied can make up any coefficient, so an odd number is a warning."""
     for term in law.terms:
         carrier, value = dict(term.carrier), term.number.value
-        if not carrier or carrier.keys() & {*law.unknowns, *leader.search.parameters.varied}:
+        if (
+            not carrier
+            or not term.number.margin
+            or carrier.keys() & {*law.unknowns, *leader.search.parameters.varied}
+        ):
             continue
         unit, node = law.model.dimension_of(carrier), carrier_node(law.model, carrier)
         loose = Estimate(value, max(1.5 * term.number.margin, NEARLY_ROUND * abs(value)))

@@ -13,6 +13,7 @@ from pidsl.model.dimension import Dimension
 from pidsl.model.expression import Node, product, written
 from pidsl.model.polynomial import POWER, Polynomial
 from pidsl.symbolic.library.factors import held
+from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 
 STEP_COST = 2.0  # for each step along the series
@@ -21,7 +22,8 @@ STEP_COST = 2.0  # for each step along the series
 def continuations(hypothesis: Hypothesis, law: Sequence[Term], steps: int) -> dict[Term, float]:
     generator, found = hypothesis.generator, dict[Term, float]()
     seen = {term.components for term in law}
-    pairs = [(a, b, ratio) for a, b in permutations(law, 2) if (ratio := _ratio(a, b))]
+    plain = [term for term in law if not functions_in(term)]
+    pairs = [(a, b, ratio) for a, b in permutations(plain, 2) if (ratio := _ratio(a, b))]
     for first, term, ratio in sorted(pairs, key=lambda pair: pair[1].weight - pair[0].weight):
         lacking, added = term.missing / first.missing, 0
         while added < steps:

@@ -44,6 +44,7 @@ class Hypothesis:
     cost: float = 0.0
     admitted: bool = True  # false if it overrules something that the user declared
     denominator: str | None = None  # the target was multiplied by this field
+    line: str = ""  # what a model must say to admit it, if one line does
     complete: bool = True  # whether these are all of the generator's terms
 
     @cached_property

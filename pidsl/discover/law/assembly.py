@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pidsl.discover.hypotheses.inner import shaped
-from pidsl.discover.law.covariance import covariance
+from pidsl.discover.hypotheses.learnt import LearntTerm
+from pidsl.discover.law.covariance import covariances
+from pidsl.discover.law.functions import gradients, learnt_function
 from pidsl.discover.law.readings import Reading, place, read
 from pidsl.discover.selection.ranking import Candidate
 from pidsl.model.expression import Node, call, name
@@ -18,6 +20,7 @@ from pidsl.model.units import si_unit
 from pidsl.numerics.covariance import student
 from pidsl.results.discovery import Constant, Law, LawTerm
 from pidsl.results.estimate import Estimate
+from pidsl.results.functions import LearntFunction
 from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
 from pidsl.symbolic.library.terms import Term
@@ -31,21 +34,29 @@ def assemble(
     """`earlier` holds the unknowns that the model's other laws have already fitted."""
     model, terms = candidate.hypothesis.generator.model, candidate.terms
     values, count = candidate.solution.coefficients, len(terms)
-    spreads = covariance(candidate, rough)
-    spreads = spreads * student(candidate.dictionary.independent - len(spreads)) ** 2
+    spreads, bands = covariances(candidate, rough)
+    fitted = len(spreads) + sum(map(len, bands.values()))
+    widening = student(candidate.dictionary.independent - fitted) ** 2
+    spreads = spreads * widening
     readings = read(candidate, list(map(Estimate, values, np.sqrt(np.diag(spreads)))), earlier)
     numbers = _Numbers(values, spreads[:count, :count], readings)
     constants = list(numbers.constants(model))
     taken = {*earlier, *(constant.name for constant in constants)}
     inner, signs = _inner_constants(model, terms, np.sqrt(np.diag(spreads)[count:]), taken)
-    written = []
+    written, functions = [], list[LearntFunction]()
     for i in sorted(readings, key=lambda i: place(terms[i])):
         form, components = _renamed(terms[i], inner, signs)
         carrier, share = tuple(readings[i].powers.items()), abs(float(values[i]))
-        written.append(LawTerm(form, components, carrier, numbers.before(i), share))
+        number = numbers.before(i)
+        if isinstance(term := terms[i], LearntTerm):
+            function, sign = learnt_function(model, term, number.value, bands[term] * widening)
+            functions, number = [*functions, function], Estimate(float(sign))
+        written.append(LawTerm(form, components, carrier, number, share))
+    transport = sum(place(term)[0] <= 1 for term in terms)  # a pressure stands before diffusion
+    written[transport:transport] = gradients(candidate.hypothesis.generator)
     constants = sorted([*constants, *inner.values()], key=lambda c: (len(c.name), c.name))
     error, denominator = candidate.solution.residual**0.5, candidate.hypothesis.denominator
-    return Law(model, target, tuple(written), tuple(constants), error, denominator)
+    return Law(model, target, tuple(written), tuple(constants), error, denominator, (*functions,))
 
 
 class _Numbers:

@@ -14,6 +14,7 @@ from pidsl.model.quantity import Role
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import fresh_names
+from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 from pidsl.symbolic.naming import named_groups
 from pidsl.symbolic.nullspace import parallel, plus
@@ -76,6 +77,8 @@ def _readings(candidate: Candidate, column: int, term: Term) -> list[Reading]:
         powers = carriers.powers(row)
         unknown, power = next(iter(term.unknowns(model, powers).items()), (None, 1))
         readings.append(Reading(powers, float(scale), carriers.complexity[row], unknown, power))
+    if functions_in(term):  # the function takes the number
+        return [next(r for r in readings if r.powers == dictionary.powers(column))]
     if not model.any_unknown:
         return readings
     varied = {n: p for n, p in readings[0].powers.items() if n in parameters.varied}

@@ -7,6 +7,7 @@ import numpy as np
 
 from pidsl.discover.hypotheses.hypothesis import TERM_COST, Hypothesis, KeptTerm
 from pidsl.discover.hypotheses.inner import ShapedTerm, is_consistent
+from pidsl.discover.hypotheses.learnt import each_function_once
 from pidsl.discover.selection import uncertainty
 from pidsl.discover.selection.carriers import Parameters
 from pidsl.discover.selection.dictionary import Dictionary, Subset
@@ -50,7 +51,7 @@ class Search:
             lacking = (own[0] for own in self._kept if not np.isin(own, subset).any())
             if (key := frozenset((*subset, *map(int, lacking)))) not in self.solutions:
                 solution = solve(self.dictionary, tuple(sorted(key)))
-                if is_consistent(self.terms(solution)):
+                if is_consistent(terms := self.terms(solution)) and each_function_once(terms):
                     self.solutions[key] = solution
         solutions = list(self.solutions.values())
         self.evidence = Evidence.of(self.dictionary, solutions)

@@ -45,7 +45,7 @@ def reweighted(dictionary: Dictionary, solution: Solution) -> list[np.ndarray]:
     return weights
 
 
-def _weighted(dictionary: Dictionary, solution: Solution, noise: bool = False) -> list[np.ndarray]:
+def weighted(dictionary: Dictionary, solution: Solution, noise: bool = False) -> list[np.ndarray]:
     return [
         dictionary.design(run, solution.subset, noise) * w[:, :, None]
         for run, w in enumerate(dictionary.weights)
@@ -59,7 +59,7 @@ def scatter(dictionary: Dictionary, solution: Solution) -> np.ndarray:
     """
     size, robust = len(solution.subset), np.zeros(())
     combination = np.r_[-solution.coefficients, 1]
-    designs, twins = _weighted(dictionary, solution), _weighted(dictionary, solution, True)
+    designs, twins = weighted(dictionary, solution), weighted(dictionary, solution, True)
     inverse = solution.inverse @ solution.inverse.T
     trust = min(1.0, solution.noise / max(solution.residual, 1e-300)) / 2
     for rows, design, twin in zip(dictionary.rows, designs, twins):
@@ -92,7 +92,7 @@ def covariance(dictionary: Dictionary, solution: Solution, rough: bool = False) 
 
 def cross_validated(dictionary: Dictionary, solution: Solution) -> tuple[float, np.ndarray]:
     """r2 with each stretch of windows left out in turn, and (measured, fitted) for each row."""
-    designs = _weighted(dictionary, solution)
+    designs = weighted(dictionary, solution)
     design = np.concatenate([d.reshape(-1, d.shape[2]) for d in designs])
     weights = np.concatenate([w.ravel() for w in dictionary.weights])
     places = [rows.progress for rows in dictionary.rows]

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from pidsl.discover.hypotheses.inner import NUDGE, ShapedTerm, inner_values, tangents
+from pidsl.discover.hypotheses.learnt import LearntTerm
 from pidsl.discover.selection.carriers import constants_of
 from pidsl.discover.selection.ranking import Candidate
 from pidsl.discover.study import Study, is_positive
@@ -63,6 +64,15 @@ class Probes:
         slots = len(candidate.hypothesis.generator.task.target.slots)
         return np.array([*columns, *inner.values()]).reshape(-1, slots * POINTS)
 
+    def _learnt(self, term: LearntTerm, atom: Atom) -> np.ndarray:
+        """Well within the data. How little is known of it elsewhere is for its band to say."""
+        arguments = map(self._evaluate, atom.arguments)
+        inside = (
+            np.clip(x, low + BEYOND * (high - low) / 2, high - BEYOND * (high - low) / 2)
+            for x, (low, high) in zip(arguments, term.series.ranges)
+        )
+        return np.asarray(term.series(*inside, orders=atom.orders))
+
     def _term(self, candidate: Candidate, term: Term) -> np.ndarray:
         generator, evaluate = candidate.hypothesis.generator, self._evaluate
         if isinstance(term, ShapedTerm):
@@ -70,6 +80,8 @@ class Probes:
             evaluate = Evaluator(
                 lambda atom: own[atom.name] if atom.name in own else self.value(atom)
             )
+        if isinstance(term, LearntTerm):
+            evaluate = Evaluator(lambda a: self._learnt(term, a) if a.function else self.value(a))
         parts = [evaluate(self._reduced(term.components[i])) for i in generator.task.target.slots]
         if field := candidate.hypothesis.denominator:
             below = evaluate(self._reduced(Polynomial.of(generator.model.atom(field))))

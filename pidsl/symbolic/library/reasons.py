@@ -35,7 +35,7 @@ def explain(generator: Generator, terms: tuple[Term, ...], term: Expression) -> 
         )
     if not (vector := generator.vector(term.components)):
         if generator.potentials and any(map(generator.relations.reduce, term.components)):
-            return f"{term} is absent: as a gradient, it is part of {generator.potentials[0].name}."
+            return f"{term} is absent: as a gradient, it is part of {min(generator.potentials)}."
         return f"{term} is absent: it vanishes under the given equations and known values."
     span = Echelon()
     for candidate in terms:

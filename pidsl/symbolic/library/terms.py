@@ -75,7 +75,7 @@ class Generator:
         self.carriers = CarrierFinder(model, task.powers)
         givens = usable_givens(model, task)
         self.eliminated = eliminated_fields(model, givens)
-        self.potentials = potentials(model, task.target)
+        self.potentials = potentials(model, task.target, self.carriers)
         unmeasured = (field.name for field in model.having(Role.FIELD) if field.unmeasured)
         excluded = {*self.eliminated, *unmeasured, factors.bare_field(model, task.target) or ""}
         if task.inputs:
@@ -114,7 +114,7 @@ class Generator:
                 steady and is_multiple(term.components, target.components)
             ):
                 continue
-            line = _line(vector)
+            line = line_of(vector)
             if line in seen:
                 continue
             seen.add(line)
@@ -235,7 +235,7 @@ class Generator:
         return _normalised(np.asarray(whole[self.fixed], dtype=object))
 
 
-def _line(vector: Vector) -> frozenset[Any]:
+def line_of(vector: Vector) -> frozenset[Any]:
     """The same for all multiples of a vector."""
     lead = vector[min(vector)]
     scale = lead if abs(lead) == 1 else 1 / Fraction(lead)

@@ -65,7 +65,8 @@ def fit(
 ) -> LocalFit:
     """`values` is (sets, points), with NaN in its gaps. `probes` is a `basis` at some points.
 
-    The error is the fit of the residuals under random `signs` (the wild bootstrap).
+    The error is the fit of the residuals under random `signs` (the wild bootstrap), and a guess
+    at the degrees that were left out.
     """
     design = basis(points, degree)
     gram, known = design @ design.T, np.isfinite(values)
@@ -87,7 +88,16 @@ def fit(
     for sets, factor in factors:
         leverage[sets] = np.cumsum(_triangular(factor, probes) ** 2, axis=0)
     variance = np.einsum("ij,ij->i", residuals, residuals) / freedom
+    error += _truncated(parts, variance, points.shape[1], degree)
     return LocalFit(coefficients, _solved(factors, error, back=True), parts, variance, leverage)
+
+
+def _truncated(parts: np.ndarray, variance: np.ndarray, axes: int, degree: int) -> np.ndarray:
+    """What exceeds noise in the last two degrees, shrunk as they shrink from the two before."""
+    first, second = (size(axes, degree - n) for n in (4, 2))
+    before, last = (np.mean(p**2, axis=1) + 1e-300 for p in np.split(parts, [first, second], 1)[1:])
+    share = np.maximum(0, 1 - variance / last) * np.sqrt(np.minimum(1, last / before))
+    return np.asarray(parts * share[:, None] * (np.arange(parts.shape[1]) >= second))
 
 
 Factors = list[tuple[list[int], np.ndarray]]  # sets with the same gaps, and their Cholesky factor

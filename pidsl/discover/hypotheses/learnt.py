@@ -1,0 +1,164 @@
+"""Terms that hold an unknown function, such as div(D(x)*grad(c)), and the fitting of those.
+
+The function is a series of modes, each of which gives a column. Once the modes have their weights,
+their sum is one term with one price, and the search treats it like any other.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pidsl.discover.hypotheses.hypothesis import Hypothesis, Library, SumTerm, priced, recast
+from pidsl.discover.selection.carriers import Parameters
+from pidsl.discover.selection.dictionary import Dictionary
+from pidsl.discover.selection.score import solve
+from pidsl.discover.study import Study
+from pidsl.model.errors import PidslError
+from pidsl.model.polynomial import LEARNT
+from pidsl.model.quantity import Role
+from pidsl.model.series import Series, modes, with_mode
+from pidsl.symbolic.library.functions import function_terms, functions_in
+from pidsl.symbolic.library.terms import Term
+
+MODE_COST = 2.0  # Akaike's price of a number: how many modes there are says nothing of the law
+TRIALS = 8
+DEPENDENT = 1e-6  # a column of length 1 that adds less than this to others repeats them
+
+
+@dataclass(frozen=True, eq=False)
+class LearntTerm(SumTerm):
+    """Its parts are its first modes. The last few have no weight; they widen its band."""
+
+    function: str = ""
+    series: Series = field(default_factory=lambda: Series((), np.zeros(0)))
+    unfitted: Term | None = None
+
+
+def learnt(terms: Iterable[Term]) -> list[LearntTerm]:
+    return [term for term in terms if isinstance(term, LearntTerm)]
+
+
+def each_function_once(terms: Sequence[Term]) -> bool:
+    names = [term.function for term in learnt(terms)]
+    return len(names) == len(set(names))
+
+
+def unfitted_terms(plain: Hypothesis) -> dict[Term, float]:
+    """The terms that the model's functions can stand in, the user's own first, with their costs."""
+    generator = plain.generator
+    found = {_checked(term): cost for term, cost in plain.library.items() if functions_in(term)}
+    for function in generator.model.having(Role.FUNCTION):
+        found |= priced(function_terms(generator, function))
+    return found
+
+
+def _checked(term: Term) -> Term:
+    for product in (product for part in term.components for product in part.terms):
+        own = [power for atom, power in product if atom.function == LEARNT]
+        if own != [1] or len(functions_in(term)) > 1:
+            cause = f"{term.form} must be linear in one unknown function"
+            raise PidslError(cause, term.form.span, "list the terms of a sum one by one")
+    return term
+
+
+class _Trial(NamedTuple):
+    score: float
+    columns: list[int]  # of the terms that hold no function
+    counts: dict[Term, int]  # of modes, for each term that holds one
+
+
+class FunctionFit:
+    """Fits functions beside laws that may hold the rest. `plain` has the terms of those laws."""
+
+    def __init__(
+        self,
+        plain: Hypothesis,
+        costs: Library,
+        study: Study,
+        weights: Sequence[np.ndarray],
+        most_modes: int | None = None,
+    ) -> None:
+        self.model, self.study, self.costs = plain.generator.model, study, costs
+        self.modes = {term: self._modes(term)[:most_modes] for term in costs}
+        self.terms = [*plain.terms, *(mode for each in self.modes.values() for mode in each)]
+        systems = [s.finite() for s in study.systems(plain.generator, self.terms)]
+        prices = np.array([plain.library.get(term, 0.0) for term in self.terms])
+        blocks = Parameters(self.model, study.params).blocks(self.terms)
+        self.dictionary = Dictionary(systems, weights, blocks, prices, np.ones(len(prices), int))
+        columns = map(self.dictionary.columns_of, range(len(self.terms)))
+        self.column = {term: int(own[0]) for term, own in zip(self.terms, columns) if len(own)}
+
+    def _modes(self, term: Term) -> list[Term]:
+        [function] = functions_in(term)
+        count = len(modes(len(self.model.quantities[function].arguments)))
+        parts = lambda k: tuple(with_mode(part, k) for part in term.components)
+        return [replace(term, components=parts(k)) for k in range(count)]
+
+    def laws(self, bases: Sequence[Sequence[Term]]) -> dict[tuple[Term, ...], Library]:
+        """The best of the bases with a function added or moved, each with its new terms' costs."""
+        trials = [
+            trial for base in bases for term in self.costs for trial in self._tried(base, term)
+        ]
+        distinct = {
+            (*sorted(t.columns), frozenset(t.counts)): t for t in sorted(trials, key=_worst)
+        }
+        best = sorted(distinct.values(), key=lambda trial: trial.score)[:TRIALS]
+        return dict(map(self._fitted, best))
+
+    def _tried(self, base: Sequence[Term], term: Term) -> Iterator[_Trial]:
+        """With as many modes as lower the residual by more than their price."""
+        others = [t for t in learnt(base) if {t.function} != functions_in(term) and t.unfitted]
+        counts = {
+            t.unfitted: len(np.trim_zeros(t.series.weights, "b")) for t in others if t.unfitted
+        }
+        fixed = [c for other, n in counts.items() for c in self._columns(self.modes[other][:n])]
+        samples, plain = self.dictionary.independent, self._columns(base)
+        room = int(samples / 2) - len(fixed) - len(plain)
+        if not (own := self._columns(self.modes[term])[: max(room, 0)]):
+            return
+        novelty = np.abs(np.diag(np.linalg.qr(self._values([*own, *fixed, *plain]), mode="r")))
+        plain = [c for c, new in zip(plain, novelty[len(own) + len(fixed) :]) if new > DEPENDENT]
+        frame = np.linalg.qr(self._values([*plain, *fixed, *own]))[0]
+        gains = frame.T @ self.dictionary.target
+        least = np.sum((self.dictionary.target - frame @ gains) ** 2) + self.dictionary.precision
+        left = least + np.r_[np.cumsum(gains[::-1] ** 2)[::-1], 0][len(plain) + len(fixed) + 1 :]
+        # The residual of a least-squares fit is lower by 1 for each number than on new rows.
+        scores = samples * np.log(left) + (1 + MODE_COST) * np.arange(len(left))
+        last = self.terms[self.dictionary.term[own[int(scores.argmin())]]]
+        price = self.dictionary.cost[plain].sum() + sum(
+            map(self.costs.__getitem__, [*counts, term])
+        )
+        yield _Trial(scores.min() + price, plain, counts | {term: self.modes[term].index(last) + 1})
+
+    def _columns(self, terms: Iterable[Term]) -> list[int]:
+        """Those that do not vanish, as a constant force does beside a pressure."""
+        return [self.column[term] for term in terms if term in self.column]
+
+    def _values(self, columns: list[int]) -> np.ndarray:
+        return np.asarray(self.dictionary.columns(np.array([columns]))[0])
+
+    def _fitted(self, trial: _Trial) -> tuple[tuple[Term, ...], Library]:
+        used = (self._columns(self.modes[term][:count]) for term, count in trial.counts.items())
+        solution = solve(self.dictionary, (*trial.columns, *(c for each in used for c in each)))
+        columns = list(solution.subset)
+        values = solution.coefficients * self.dictionary.scale / self.dictionary.norm[columns]
+        weights = dict(zip((self.terms[i] for i in self.dictionary.term[columns]), values))
+        costs: Library = {
+            self._learnt(term, count, weights): self.costs[term] + MODE_COST * (count - 1)
+            for term, count in trial.counts.items()
+        }
+        return (*(self.terms[i] for i in self.dictionary.term[trial.columns]), *costs), costs
+
+    def _learnt(self, term: Term, count: int, weights: Mapping[Term, float]) -> LearntTerm:
+        [function] = functions_in(term)
+        arguments = map(self.model.atom, self.model.quantities[function].arguments)
+        parts = {mode: weights.get(mode, 0.0) for mode in self.modes[term][: count * 5 // 4 + 1]}
+        series = Series(tuple(map(self.study.extent, arguments)), np.array(list(parts.values())))
+        own = {"parts": parts, "function": function, "series": series, "unfitted": term}
+        return recast(LearntTerm, term, fields=(), **own)
+
+
+def _worst(trial: _Trial) -> float:
+    return -trial.score

@@ -1,0 +1,104 @@
+"""Learnt functions, and maps of a law over space: their lines on a page, and their panels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pidsl.model.expression import Node, call, name, written
+from pidsl.model.model import Model
+from pidsl.model.tasks import Expression
+from pidsl.present.formulas import tree_of
+from pidsl.present.page import Block, Cell, Equation, Table
+from pidsl.present.panels import ORANGE, Label, Panel, Scale, Series, Values, quantity, scatter
+from pidsl.present.symbolic import unit_node, with_unit
+from pidsl.results.estimate import Estimate
+from pidsl.results.functions import LearntFunction
+from pidsl.results.maps import FieldMap
+
+SHOWN = (np.linspace(0.1, 0.9, 5), np.array([0.25, 0.5, 0.75]), np.array([0.3, 0.7]))  # of a range
+PLOTTED = 900
+
+
+def function_blocks(function: LearntFunction) -> Iterator[Block]:
+    """Its formula, or else a few of its values."""
+    own, model = function.quantity, function.model
+    units = [(name(key), model.owners[key].unit) for key in own.arguments]
+    if function.formula is not None:
+        yield Equation(name(own.name), with_unit(call("row", tree_of(function.formula)), own.unit))
+        measured = [(key, " in ", unit_node(unit)) for key, unit in units if unit.text != "1"]
+        joined = [cell for cells in measured for cell in (" and ", *cells)][1:]
+        yield from [("with ", *joined, ".")] if measured else []
+        return
+    lines = [low + SHOWN[len(units) - 1] * (high - low) for low, high in function.ranges]
+    rounded = [np.round(line, 1 - int(np.floor(np.log10(np.ptp(line) / 2)))) for line in lines]
+    points = [along.ravel() for along in np.meshgrid(*rounded, indexing="ij")]
+    values = zip(function(*points).tolist(), function.margin(*points).tolist(), *points)
+    rows: list[list[Cell]] = [
+        [*(f"{x:g}" for x in at), Node("estimate", value=Estimate(value, margin))]
+        for value, margin, *at in values
+    ]
+    heads = [*units, (name(own.name), own.unit)]
+    yield Table([_headed(key, unit_node(unit)) for key, unit in heads], rows)
+
+
+def _headed(symbol: Node, unit: Node) -> Node:
+    return call("row", symbol, Node("words", value="in"), unit) if unit.value != "1" else symbol
+
+
+def function_panel(function: LearntFunction) -> Panel:
+    """A curve in its band or, of several arguments, a map through the middle of any third."""
+    model, keys = function.model, function.quantity.arguments
+    label = lambda key: quantity(model, key, np.zeros(0))[1]
+    points, title = function.lattice(PLOTTED if keys[1:] else 200), f"Learnt {function.name}"
+    if keys[2:]:
+        lines = (np.linspace(low, high, 30) for low, high in function.ranges[:2])
+        points = [along.ravel() for along in np.meshgrid(*lines)]
+        points.append(np.full(len(points[0]), np.mean(function.ranges[2])))
+        title += f" at {keys[2]} = {points[2][0]:.3g}"
+    values = function(*points)
+    if keys[1:]:
+        across, up = zip(points[:2], map(label, keys))
+        return _map(title, across, up, (values, label(function.name)))
+    [x], margin = points, function.margin(*points)
+    outline = np.r_[x, x[::-1]], np.r_[values - margin, (values + margin)[::-1]]
+    room = max(np.ptp(values), 4 * np.median(margin)) / 2  # the band may flare at the ends
+    limits = max(outline[1].min(), values.min() - room), min(outline[1].max(), values.max() + room)
+    series = [Series("area", *outline, label="95% band"), Series("line", x, values, label="learnt")]
+    return Panel(title, Scale(label(keys[0])), Scale(label(function.name), limits=limits), series)
+
+
+def map_panels(model: Model, target: Expression, found: FieldMap) -> list[Panel]:
+    """The target, the law, and what is left. The first two share their colours."""
+    where = [quantity(model, key, along) for key, along in zip(found.axes, found.places.T)]
+    slot = found.component
+    part = call("curl", target.node) if slot < 0 else target.node
+    if slot >= 0 and target.direction.rank:
+        part = written(target.components[slot], model.axes)
+    others = (f"{k} = {model.owners[k].unit.from_si(value):.3g}" for k, value in found.others)
+    at = f" at {', '.join(others)}" * bool(found.others)
+    size = float(np.abs(found.target).max()) or 1.0
+    label: Label = (part, " (scaled)")
+    measured, fitted = found.target / size, found.fitted / size
+    if len(where) == 1:
+        [(x, across)], order = where, np.argsort(where[0][0])
+        law = Series("line", x[order], fitted[order], ORANGE, "law")
+        both = [Series("dots", x, measured, label="measured"), law]
+        left = [Series("dots", x, measured - fitted)]
+        return [
+            Panel("Target and law", Scale(across), Scale(label), both),
+            Panel("Residual", Scale(across), Scale(label), left),
+        ]
+    (sideways, up), missed = where, measured - fitted
+    return [
+        _map(f"Target{at}", sideways, up, (measured, label), measured),
+        _map("Law", sideways, up, (fitted, label), measured),
+        _map("Residual", sideways, up, (missed, label), np.r_[missed, -missed]),
+    ]
+
+
+def _map(title: str, x: Values, y: Values, shade: Values, span: np.ndarray | None = None) -> Panel:
+    panel = scatter(title, x, y, shade, span=span)
+    cells, *keys = panel.series
+    series = [replace(cells, kind="cells"), *keys]
+    return replace(panel, x=Scale(x[1]), y=Scale(y[1]), series=series)
