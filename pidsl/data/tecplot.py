@@ -19,7 +19,8 @@ from pidsl.model.units import is_unit
 _OPENING = re.compile(
     r"(?:[ \t]*(?:#.*|(?:TITLE|FILETYPE)\s*=.*)?\n)*(?:TITLE\s*=.*?|\s*)VARIABLES\s*=", re.I
 )
-_HEADER = re.compile(r'(?:\n[ \t,]*(?!(?i:nan|inf)\b)[A-Za-z"].*(?:\n[ \t]*(?=\n))*)+')
+_WORDS = r'\n[ \t,]*+(?=[A-Za-z"])(?!(?i:nan|inf)\b).*'  # a line that starts with no number
+_HEADER = re.compile(rf"{_WORDS}(?:{_WORDS}|\n[ \t]*(?=\n))*")
 _SETTING = re.compile(r'(\w+)\s*=\s*("[^"]*"|\([^)]*\)|[^\s,]+)')
 _NAME = re.compile(r'"[^"]*"|\'[^\']*\'|[^\s,]+')
 _LIST = re.compile(r"\[([^\]]*)\]\s*(?:=\s*(\w+))?")  # [1-3,5]=CELLCENTERED
