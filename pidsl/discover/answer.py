@@ -41,7 +41,9 @@ def answer(
     written = cache(lambda each: assemble(each, task.target, earlier, rough=each is not leader))
     shortlist = tuple(map(written, islice(_listed(ranking, verdict), SHORTLIST)))
     record = replace(record, sizes=tuple(map(written, _by_size(ranking))))
-    if verdict.found:
+    if verdict.found and not all(function.is_fixed for function in shortlist[0].functions):
+        record, findings = replace(record, others=shortlist), [*findings, Finding.of("loose")]
+    elif verdict.found:
         record = replace(with_law(record, shortlist[0], leader), others=shortlist[1:])
         findings += [*law_findings.about_law(shortlist[0], leader), *runs.about_runs(leader)]
         findings += [contrast("collinear", leader, other) for other in [verdict.lookalike] if other]

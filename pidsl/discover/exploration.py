@@ -1,6 +1,7 @@
 """The order in which hypotheses are tried. It saves time: the score alone decides among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pidsl.discover.hypotheses import wider
@@ -24,14 +25,22 @@ SERIES_STEPS = 6
 Laws = Sequence[Sequence[Term]]
 
 
-def first_ranking(stages: Iterator[Hypothesis], study: Study, seeds: Laws = ()) -> Ranking:
-    """The user's library: its lightest terms, and more while the misfit asks for them."""
+def first_ranking(
+    stages: Iterator[Hypothesis],
+    study: Study,
+    seeds: Laws = (),
+    modes: Mapping[str, Sequence[int]] | None = None,
+) -> Ranking:
+    """The user's library: its lightest terms, and more while the misfit asks for them.
+
+    `modes` holds those that each unknown function may have.
+    """
     plain = next(stages)
     ranking = Ranking(search(_without_families(plain), study, seeds=seeds))
     if families := own_families(plain, study):
         ranking = with_families(ranking, _without_families(plain), families, seeds)
-    if unfitted := unfitted_terms(plain):
-        ranking = with_functions(ranking, _without_families(plain), unfitted)
+    if modes:
+        ranking = with_functions(ranking, _without_families(plain), unfitted_terms(plain), modes)
     while ranking.leader.misfit > CLOSE and (larger := next(stages, None)):
         larger = _beside_functions(_without_families(larger), ranking)
         ranking = with_families(ranking, larger, families, seeds)
@@ -45,26 +54,24 @@ def _without_families(plain: Hypothesis) -> Hypothesis:
 
 
 def with_functions(
-    ranking: Ranking, plain: Hypothesis, unfitted: Library, most_modes: int | None = None
+    ranking: Ranking, plain: Hypothesis, unfitted: Library, modes: Mapping[str, Sequence[int]]
 ) -> Ranking:
-    """Try a hypothesis together with terms that hold unknown functions.
+    """Try a hypothesis together with terms that hold unknown functions, which have these modes.
 
     Each round fits the functions beside the best laws so far, and searches again with those.
     """
     weights, laws = ranking.searches[0].dictionary.weights, [ranking.leader.terms]
-    functions = {name for term in unfitted for name in functions_in(term)}
-    for _ in range(1 + len(functions)):
+    for _ in range(1 + len(modes)):
         bases = _bases(plain, laws)
         used = {t: plain.library[t] for base in bases for t in base if t in plain.library}
-        fit = FunctionFit(plain.over(used), unfitted, ranking.study, weights, most_modes)
+        fit = FunctionFit(plain.over(used), unfitted, ranking.study, weights, modes)
         if not (trials := fit.laws(bases)):
             break
-        library = {
-            t: cost for costs in (plain.library, *trials.values()) for t, cost in costs.items()
-        }
+        library = dict(ChainMap(*trials.values(), dict(plain.library)))
         ranking = ranking.tried(plain.over(library), list(trials))
         found = ranking.searches[-1]
         laws = [found.terms(solution) for solution in found.leading(2)]
+        laws += map(list, trials if len(modes) > 1 else ())
     return ranking
 
 

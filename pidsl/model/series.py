@@ -18,6 +18,7 @@ from pidsl.model.polynomial import LEARNT, ONE, Polynomial
 
 POWERS = 3
 MOST_MODES = (32, 66, 84)  # of a function of one, two and three arguments
+MODE_COST = 2.0  # Akaike's price of a number: how many modes there are says nothing of the law
 
 
 @cache
@@ -26,6 +27,11 @@ def modes(arguments: int) -> tuple[tuple[int, ...], ...]:
     most = MOST_MODES[arguments - 1]
     numbers = product(range(round(2 * most ** (1 / arguments))), repeat=arguments)
     return tuple(sorted(numbers, key=lambda mode: (sum(mode), mode))[:most])
+
+
+def with_spares(count: int) -> int:
+    """The modes that a band allows for: those that were just too weak to keep count as well."""
+    return count * 5 // 4 + 1
 
 
 def mode_name(function: str, k: int) -> str:

@@ -10,14 +10,23 @@ from pidsl.model.model import Model
 from pidsl.model.tasks import Expression
 from pidsl.present.formulas import tree_of
 from pidsl.present.page import Block, Cell, Equation, Table
-from pidsl.present.panels import ORANGE, Label, Panel, Scale, Series, Values, quantity, scatter
+from pidsl.present.panels import (
+    ORANGE,
+    RASTER,
+    Label,
+    Panel,
+    Scale,
+    Series,
+    Values,
+    quantity,
+    scatter,
+)
 from pidsl.present.symbolic import unit_node, with_unit
 from pidsl.results.estimate import Estimate
 from pidsl.results.functions import LearntFunction
 from pidsl.results.maps import FieldMap
 
 SHOWN = (np.linspace(0.1, 0.9, 5), np.array([0.25, 0.5, 0.75]), np.array([0.3, 0.7]))  # of a range
-PLOTTED = 900
 
 
 def function_blocks(function: LearntFunction) -> Iterator[Block]:
@@ -50,9 +59,9 @@ def function_panel(function: LearntFunction) -> Panel:
     """A curve in its band or, of several arguments, a map through the middle of any third."""
     model, keys = function.model, function.quantity.arguments
     label = lambda key: quantity(model, key, np.zeros(0))[1]
-    points, title = function.lattice(PLOTTED if keys[1:] else 200), f"Learnt {function.name}"
+    points, title = function.lattice(RASTER**2 if keys[1:] else 200), f"Learnt {function.name}"
     if keys[2:]:
-        lines = (np.linspace(low, high, 30) for low, high in function.ranges[:2])
+        lines = (np.linspace(low, high, RASTER) for low, high in function.ranges[:2])
         points = [along.ravel() for along in np.meshgrid(*lines)]
         points.append(np.full(len(points[0]), np.mean(function.ranges[2])))
         title += f" at {keys[2]} = {points[2][0]:.3g}"
@@ -69,7 +78,7 @@ def function_panel(function: LearntFunction) -> Panel:
 
 
 def map_panels(model: Model, target: Expression, found: FieldMap) -> list[Panel]:
-    """The target, the law, and what is left. The first two share their colours."""
+    """The target, the law, and what is left. All are over the target's largest size."""
     where = [quantity(model, key, along) for key, along in zip(found.axes, found.places.T)]
     slot = found.component
     part = call("curl", target.node) if slot < 0 else target.node
@@ -78,7 +87,7 @@ def map_panels(model: Model, target: Expression, found: FieldMap) -> list[Panel]
     others = (f"{k} = {model.owners[k].unit.from_si(value):.3g}" for k, value in found.others)
     at = f" at {', '.join(others)}" * bool(found.others)
     size = float(np.abs(found.target).max()) or 1.0
-    label: Label = (part, " (scaled)")
+    label: Label = (part,)
     measured, fitted = found.target / size, found.fitted / size
     if len(where) == 1:
         [(x, across)], order = where, np.argsort(where[0][0])
@@ -86,19 +95,32 @@ def map_panels(model: Model, target: Expression, found: FieldMap) -> list[Panel]
         both = [Series("dots", x, measured, label="measured"), law]
         left = [Series("dots", x, measured - fitted)]
         return [
-            Panel("Target and law", Scale(across), Scale(label), both),
+            Panel("Target and law (scaled)", Scale(across), Scale(label), both),
             Panel("Residual", Scale(across), Scale(label), left),
         ]
     (sideways, up), missed = where, measured - fitted
+    whole = np.array([-1.0, 0, 1])
     return [
-        _map(f"Target{at}", sideways, up, (measured, label), measured),
-        _map("Law", sideways, up, (fitted, label), measured),
-        _map("Residual", sideways, up, (missed, label), np.r_[missed, -missed]),
+        _map(f"Target (scaled){at}", sideways, up, (measured, label), whole),
+        _map("Law", sideways, up, (fitted, label), whole),
+        _map("Residual", sideways, up, (missed, label), whole * np.abs(missed).max()),
     ]
 
 
 def _map(title: str, x: Values, y: Values, shade: Values, span: np.ndarray | None = None) -> Panel:
-    panel = scatter(title, x, y, shade, span=span)
-    cells, *keys = panel.series
-    series = [replace(cells, kind="cells"), *keys]
-    return replace(panel, x=Scale(x[1]), y=Scale(y[1]), series=series)
+    """A raster in which each cell shows the nearest place, with room for the key beside it."""
+    places = np.column_stack([x[0], y[0]])
+    low, size = places.min(axis=0), np.where(np.ptp(places, axis=0), np.ptp(places, axis=0), 1)
+    cells = np.stack(np.meshgrid(*[np.linspace(0, 1, RASTER)] * 2), axis=-1).reshape(-1, 2)
+    unit = (places - low) / size
+    apart = lambda points: np.abs(points[:, None] - unit).max(axis=2)
+    spacing = np.sort(apart(unit), axis=1)[:, min(4, len(unit) - 1)]
+    nearest = (distances := apart(cells)).argmin(axis=1)
+    shown = distances.min(axis=1) <= 0.6 * spacing[nearest]  # holes stay empty
+    across, up = (low + size * cells[shown]).T
+    panel = scatter(
+        title, (across, x[1]), (up, y[1]), (shade[0][nearest[shown]], shade[1]), span=span
+    )
+    series = [replace(panel.series[0], kind="cells"), *panel.series[1:]]
+    limits = low[0] - 0.03 * size[0], low[0] + 1.6 * size[0]
+    return replace(panel, x=Scale(x[1], limits=limits), y=Scale(y[1]), series=series)

@@ -9,7 +9,7 @@ from matplotlib.mathtext import MathTextParser
 from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.present.latex import Latex, tidy
-from pidsl.present.panels import AREA_OPACITY, Label, Panel, Series, cell_share, title_of
+from pidsl.present.panels import AREA_OPACITY, RASTER, Label, Panel, Series, title_of
 from pidsl.present.text import Text
 
 PANEL_INCHES = 4.6, 3.7
@@ -58,7 +58,7 @@ def _series(axes: Any, series: Series) -> None:
         case "dots":
             axes.scatter(series.x, series.y, 12, linewidths=0, alpha=0.8, rasterized=True, **style)
         case "cells":
-            area = (cell_share(series) * axes.bbox.height / axes.figure.dpi * 72) ** 2
+            area = (1.1 * axes.bbox.height / RASTER / axes.figure.dpi * 72) ** 2
             axes.scatter(series.x, series.y, area, marker="s", linewidths=0, **style)
         case "line":
             axes.plot(series.x, series.y, linewidth=1, **style)

@@ -18,6 +18,7 @@ LOG_RATIO = 100  # positive values that span more than this get a logarithmic ax
 BLUE, ORANGE = "#2a6099", "#d9730d"
 VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 SHADES = 32
+RASTER = 30  # cells along each side of a map
 AREA_OPACITY = 0.2
 
 
@@ -33,7 +34,7 @@ class Scale:
 class Series:
     """A line breaks at NaN. Bars run from the y axis to x. An area is given by its outline.
 
-    Cells are dots that are large enough to fill the panel between them.
+    Cells are the squares of a map, which has `RASTER` of them along each side.
     """
 
     kind: Literal["dots", "cells", "line", "ring", "bars", "area"]
@@ -51,11 +52,6 @@ class Panel:
     y: Scale
     series: Sequence[Series]
     legend: Label = ()  # its heading
-
-
-def cell_share(series: Series) -> float:
-    """The width of a cell, as a share of the panel's height."""
-    return float(min(0.1, 0.9 / np.sqrt(len(series.x) or 1)))
 
 
 def title_of(panels: Sequence[Panel]) -> str:

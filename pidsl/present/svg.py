@@ -8,7 +8,7 @@ import numpy as np
 
 from pidsl.model.expression import number
 from pidsl.model.model import Model
-from pidsl.present.panels import AREA_OPACITY, Label, Panel, Scale, Series, cell_share
+from pidsl.present.panels import AREA_OPACITY, RASTER, Label, Panel, Scale, Series
 from pidsl.present.text import Text
 
 # In pixels: the plotting area, the margins around it, and the size of text.
@@ -124,7 +124,7 @@ def _series(series: Series, x: np.ndarray, y: np.ndarray) -> Iterator[str]:
             case "bars":
                 path = "".join(f"M0 {b}H{a}" for a, b in points)
         cap = {"dots": "round", "cells": "square"}.get(series.kind, "butt")
-        width = STROKES.get(series.kind) or round(cell_share(series) * np.ptp(y), 1)
+        width = STROKES.get(series.kind) or round(1.1 * np.ptp(y) / RASTER, 1)
         stroke = f'stroke="{colour}" stroke-width="{width}" stroke-linecap="{cap}"'
         yield f'<path d="{path}" fill="none" {stroke}/>'
     yield from (_text(text, a + 4, b + 4) for text, a, b in zip(series.texts, x, y))

@@ -1,7 +1,7 @@
 """An unknown function, as it was learnt."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,9 @@ from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.quantity import Quantity
 from pidsl.model.series import Series
+
+RIM = 0.1  # of a range, at each end: few windows reach there
+LOOSE = 0.3  # a typical margin, over the function's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,21 @@ class LearntFunction:
     spread: np.ndarray  # times its transpose, the squared 95% margins of the series's weights
     relative: bool = False  # only its changes are known; its mean is taken as zero
     formula: sp.Expr | None = None  # within the band, in the declared units
+
+    @classmethod
+    def of(
+        cls, model: Model, name: str, series: Series, modes: Sequence[int], margins: np.ndarray
+    ) -> "LearntFunction":
+        """`margins` is the covariance, at 95%, of the weights of these modes."""
+        variances, axes = np.linalg.eigh(margins)
+        spread = np.zeros((len(series.weights), len(modes)))
+        spread[list(modes)] = axes * np.sqrt(np.maximum(variances, 0))
+        if 0 in modes:
+            return cls(model, name, series, spread)
+        centring, points = np.eye(len(spread)), _lattice(series.ranges, 1000, RIM)
+        centring[0] -= [np.mean(series.mode(k, points)) for k in range(len(spread))]
+        centred = replace(series, weights=centring @ series.weights)
+        return cls(model, name, centred, centring @ spread, relative=True)
 
     @property
     def quantity(self) -> Quantity:
@@ -49,11 +67,20 @@ class LearntFunction:
         """The lower and the upper edge of the band."""
         return (lambda *at: self(*at) - self.margin(*at), lambda *at: self(*at) + self.margin(*at))
 
-    def lattice(self, count: int) -> list[np.ndarray]:
+    def lattice(self, count: int, rim: float = 0.0) -> list[np.ndarray]:
         """About so many points all over the ranges, as an array for each argument."""
-        each = round(count ** (1 / len(self.ranges)))
-        lines = (np.linspace(low, high, each) for low, high in self.ranges)
-        return [along.ravel() for along in np.meshgrid(*lines, indexing="ij")]
+        return _lattice(self.ranges, count, rim)
+
+    def well_within(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its values and margins away from the ends of its ranges, in SI."""
+        points = _lattice(self.series.ranges, 400, RIM)
+        return self.series(*points), self.series.margin(self.spread, *points)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the data says what it is, over most of its range."""
+        values, margins = self.well_within()
+        return bool(np.median(margins) < LOOSE * np.sqrt(np.mean(values**2)))
 
     def written_out(self, atom: Atom) -> Polynomial:
         """The series in SI, or its derivative, for an atom of this function."""
@@ -77,3 +104,9 @@ class LearntFunction:
     def __repr__(self) -> str:
         head = f"{self.name}({', '.join(self.quantity.arguments)})"
         return f"<{head} = {self.formula}>" if self.formula is not None else f"<learnt {head}>"
+
+
+def _lattice(ranges: Sequence[tuple[float, float]], count: int, rim: float = 0.0) -> list[Any]:
+    shares = np.linspace(rim, 1 - rim, round(count ** (1 / len(ranges))))
+    lines = (low + shares * (high - low) for low, high in ranges)
+    return [along.ravel() for along in np.meshgrid(*lines, indexing="ij")]

@@ -10,7 +10,7 @@ from pidsl.model.model import Model
 from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.progress import tracked
-from pidsl.model.quantity import Role
+from pidsl.model.quantity import Quantity, Role
 from pidsl.model.series import Series, mode_name, modes
 from pidsl.numerics.system import System
 from pidsl.weak.by_parts import LEVEL, Orders, integrator, is_homogeneous, varies
@@ -70,6 +70,20 @@ class Projection:
             stacked = stacked.reshape(-1, len(columns), 2, len(rows)).transpose(2, 0, 3, 1)
             systems.append(rows.system(np.ascontiguousarray(stacked)))
         return systems
+
+    def modes(self, function: Quantity) -> list[int]:
+        """Those of an unknown function that the windows can tell apart, the smoothest first."""
+        most = [self._places(argument) for argument in function.arguments]
+        return [k for k, mode in enumerate(modes(len(most))) if np.less(mode, most).all()]
+
+    def _places(self, name: str) -> float:
+        """How many windows stand side by side along an axis."""
+        if name not in self.model.axes:
+            return np.inf
+        axis = self.model.axes.index(name)
+        centres = np.unique(np.concatenate([rows.centres[:, axis] for rows in self.rows]))
+        stride = min(layout.widths[axis] for layout in self.layouts) / 2
+        return min(len(centres), 2 + round(np.ptp(centres) / stride))
 
     def ranges(self, function: str) -> tuple[tuple[float, float], ...]:
         """What the data spans of each argument of an unknown function."""

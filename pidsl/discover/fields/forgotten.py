@@ -42,7 +42,7 @@ def with_forgotten(ranking: Ranking, study: WeakStudy) -> Ranking:
         for hypothesis in () if ranking.candidates[0].near_noise else _lightest(leader, models):
             ranking = ranking.tried(hypothesis)
     if not ranking.candidates[0].near_noise and (variation := _likeliest(leader, study)):
-        ranking = _with_variation(ranking, leader, variation)
+        ranking = _with_variation(ranking, leader, study, variation)
     return ranking
 
 
@@ -153,7 +153,9 @@ def _coefficients(
         yield source, unused("f", declared_names(model)), target.dimension, direction
 
 
-def _with_variation(ranking: Ranking, leader: Candidate, variation: _Variation) -> Ranking:
+def _with_variation(
+    ranking: Ranking, leader: Candidate, study: WeakStudy, variation: _Variation
+) -> Ranking:
     plain, (_, shown, dimension, direction, axis) = leader.hypothesis, variation
     model = plain.generator.model
     unit = model.quantities[shown].unit if shown in model.quantities else si_unit(dimension)
@@ -165,4 +167,5 @@ def _with_variation(ranking: Ranking, leader: Candidate, variation: _Variation) 
     library = {term: cost for term, cost in plain.library.items() if term in leader.terms}
     light = {term: cost for term, cost in plain.library.items() if term.weight <= 3}
     hypothesis = _overruling(plain, generator, line).over(light | library)
-    return with_functions(ranking, hypothesis, priced(function_terms(generator, function)), MODES)
+    modes = {name: study.projection.modes(function)}
+    return with_functions(ranking, hypothesis, priced(function_terms(generator, function)), modes)

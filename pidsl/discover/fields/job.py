@@ -54,7 +54,10 @@ def answers(
 
 
 def rank(generator: Generator, study: WeakStudy) -> Ranking:
-    ranking = exploration.first_ranking(stages(wider.of_own_order(generator)), study)
+    if functions := generator.model.having(Role.FUNCTION):
+        study.systems(generator, [])  # this fixes the rows
+    modes = {function.name: study.projection.modes(function) for function in functions}
+    ranking = exploration.first_ranking(stages(wider.of_own_order(generator)), study, modes=modes)
     ranking = exploration.with_departures(ranking, wider.admitted_departures(generator, study))
     return exploration.challenged(with_forgotten(exploration.with_shortest_forms(ranking), study))
 

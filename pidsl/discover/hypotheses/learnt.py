@@ -18,11 +18,10 @@ from pidsl.discover.study import Study
 from pidsl.model.errors import PidslError
 from pidsl.model.polynomial import LEARNT
 from pidsl.model.quantity import Role
-from pidsl.model.series import Series, modes, with_mode
+from pidsl.model.series import MODE_COST, Series, with_mode, with_spares
 from pidsl.symbolic.library.functions import function_terms, functions_in
 from pidsl.symbolic.library.terms import Term
 
-MODE_COST = 2.0  # Akaike's price of a number: how many modes there are says nothing of the law
 TRIALS = 8
 DEPENDENT = 1e-6  # a column of length 1 that adds less than this to others repeats them
 
@@ -33,6 +32,7 @@ class LearntTerm(SumTerm):
 
     function: str = ""
     series: Series = field(default_factory=lambda: Series((), np.zeros(0)))
+    modes: tuple[int, ...] = ()  # which mode each part is
     unfitted: Term | None = None
 
 
@@ -78,87 +78,81 @@ class FunctionFit:
         costs: Library,
         study: Study,
         weights: Sequence[np.ndarray],
-        most_modes: int | None = None,
+        modes: Mapping[str, Sequence[int]],
     ) -> None:
         self.model, self.study, self.costs = plain.generator.model, study, costs
-        self.modes = {term: self._modes(term)[:most_modes] for term in costs}
-        self.terms = [*plain.terms, *(mode for each in self.modes.values() for mode in each)]
-        systems = [s.finite() for s in study.systems(plain.generator, self.terms)]
+        each = {term: {_mode(term, k): k for k in modes[_function(term)]} for term in costs}
+        self.terms = [*plain.terms, *(mode for own in each.values() for mode in own)]
+        systems = [system.finite() for system in study.systems(plain.generator, self.terms)]
         prices = np.array([plain.library.get(term, 0.0) for term in self.terms])
         blocks = Parameters(self.model, study.params).blocks(self.terms)
         self.dictionary = Dictionary(systems, weights, blocks, prices, np.ones(len(prices), int))
         columns = map(self.dictionary.columns_of, range(len(self.terms)))
         self.column = {term: int(own[0]) for term, own in zip(self.terms, columns) if len(own)}
+        # A mode has no column if it vanishes, as a constant force does beside a pressure.
+        self.modes = {t: [(m, k) for m, k in each[t].items() if m in self.column] for t in costs}
 
-    def _modes(self, term: Term) -> list[Term]:
-        [function] = functions_in(term)
-        count = len(modes(len(self.model.quantities[function].arguments)))
-        parts = lambda k: tuple(with_mode(part, k) for part in term.components)
-        return [replace(term, components=parts(k)) for k in range(count)]
-
-    def laws(self, bases: Sequence[Sequence[Term]]) -> dict[tuple[Term, ...], Library]:
+    def laws(self, bases: Sequence[Sequence[Term]]) -> dict[tuple[Term, ...], dict[Term, float]]:
         """The best of the bases with a function added or moved, each with its new terms' costs."""
-        trials = [
-            trial for base in bases for term in self.costs for trial in self._tried(base, term)
-        ]
-        distinct = {
-            (*sorted(t.columns), frozenset(t.counts)): t for t in sorted(trials, key=_worst)
-        }
-        best = sorted(distinct.values(), key=lambda trial: trial.score)[:TRIALS]
-        return dict(map(self._fitted, best))
+        trials = [t for base in bases for term in self.costs for t in self._tried(base, term)]
+        best: dict[frozenset[Term], _Trial] = {}
+        for trial in sorted(trials, key=lambda trial: trial.score):
+            best.setdefault(frozenset(trial.counts), trial)
+        return dict(map(self._fitted, list(best.values())[:TRIALS]))
 
     def _tried(self, base: Sequence[Term], term: Term) -> Iterator[_Trial]:
         """With as many modes as lower the residual by more than their price."""
-        others = [t for t in learnt(base) if {t.function} != functions_in(term) and t.unfitted]
-        counts = {
-            t.unfitted: len(np.trim_zeros(t.series.weights, "b")) for t in others if t.unfitted
-        }
-        fixed = [c for other, n in counts.items() for c in self._columns(self.modes[other][:n])]
-        samples, plain = self.dictionary.independent, self._columns(base)
-        room = int(samples / 2) - len(fixed) - len(plain)
-        if not (own := self._columns(self.modes[term])[: max(room, 0)]):
+        others = (other for other in learnt(base) if other.function != _function(term))
+        counts = {t.unfitted: int(np.count_nonzero(t.series.weights)) for t in others if t.unfitted}
+        fixed, samples = self._columns(counts), self.dictionary.independent
+        plain = [self.column[other] for other in base if other in self.column]
+        if not (own := self._columns({term: max(0, int(samples / 2) - len(fixed) - len(plain))})):
             return
         novelty = np.abs(np.diag(np.linalg.qr(self._values([*own, *fixed, *plain]), mode="r")))
         plain = [c for c, new in zip(plain, novelty[len(own) + len(fixed) :]) if new > DEPENDENT]
         frame = np.linalg.qr(self._values([*plain, *fixed, *own]))[0]
         gains = frame.T @ self.dictionary.target
         least = np.sum((self.dictionary.target - frame @ gains) ** 2) + self.dictionary.precision
-        left = least + np.r_[np.cumsum(gains[::-1] ** 2)[::-1], 0][len(plain) + len(fixed) + 1 :]
+        left = least + np.r_[np.cumsum(gains[::-1] ** 2)[::-1], 0][-len(own) :]
         # The residual of a least-squares fit is lower by 1 for each number than on new rows.
-        scores = samples * np.log(left) + (1 + MODE_COST) * np.arange(len(left))
-        last = self.terms[self.dictionary.term[own[int(scores.argmin())]]]
-        price = self.dictionary.cost[plain].sum() + sum(
-            map(self.costs.__getitem__, [*counts, term])
-        )
-        yield _Trial(scores.min() + price, plain, counts | {term: self.modes[term].index(last) + 1})
+        scores = samples * np.log(left) + (1 + MODE_COST) * (len(fixed) + np.arange(len(own)))
+        counts[term] = 1 + int(scores.argmin())
+        price = self.dictionary.cost[plain].sum() + sum(self.costs[each] for each in counts)
+        yield _Trial(scores.min() + price, plain, counts)
 
-    def _columns(self, terms: Iterable[Term]) -> list[int]:
-        """Those that do not vanish, as a constant force does beside a pressure."""
-        return [self.column[term] for term in terms if term in self.column]
+    def _columns(self, counts: Mapping[Term, int]) -> list[int]:
+        return [
+            self.column[mode] for t, count in counts.items() for mode, _ in self.modes[t][:count]
+        ]
 
     def _values(self, columns: list[int]) -> np.ndarray:
         return np.asarray(self.dictionary.columns(np.array([columns]))[0])
 
-    def _fitted(self, trial: _Trial) -> tuple[tuple[Term, ...], Library]:
-        used = (self._columns(self.modes[term][:count]) for term, count in trial.counts.items())
-        solution = solve(self.dictionary, (*trial.columns, *(c for each in used for c in each)))
+    def _fitted(self, trial: _Trial) -> tuple[tuple[Term, ...], dict[Term, float]]:
+        solution = solve(self.dictionary, (*trial.columns, *self._columns(trial.counts)))
         columns = list(solution.subset)
         values = solution.coefficients * self.dictionary.scale / self.dictionary.norm[columns]
         weights = dict(zip((self.terms[i] for i in self.dictionary.term[columns]), values))
-        costs: Library = {
+        costs: dict[Term, float] = {
             self._learnt(term, count, weights): self.costs[term] + MODE_COST * (count - 1)
             for term, count in trial.counts.items()
         }
         return (*(self.terms[i] for i in self.dictionary.term[trial.columns]), *costs), costs
 
     def _learnt(self, term: Term, count: int, weights: Mapping[Term, float]) -> LearntTerm:
-        [function] = functions_in(term)
+        function, chosen = _function(term), dict(self.modes[term][: with_spares(count)])
+        parts, numbers = {mode: weights.get(mode, 0.0) for mode in chosen}, tuple(chosen.values())
         arguments = map(self.model.atom, self.model.quantities[function].arguments)
-        parts = {mode: weights.get(mode, 0.0) for mode in self.modes[term][: count * 5 // 4 + 1]}
-        series = Series(tuple(map(self.study.extent, arguments)), np.array(list(parts.values())))
-        own = {"parts": parts, "function": function, "series": series, "unfitted": term}
-        return recast(LearntTerm, term, fields=(), **own)
+        series = Series(
+            tuple(map(self.study.extent, arguments)), np.bincount(numbers, [*parts.values()])
+        )
+        own = {"function": function, "series": series, "modes": numbers, "unfitted": term}
+        return recast(LearntTerm, term, fields=(), parts=parts, **own)
 
 
-def _worst(trial: _Trial) -> float:
-    return -trial.score
+def _function(term: Term) -> str:
+    return min(functions_in(term))
+
+
+def _mode(term: Term, k: int) -> Term:
+    return replace(term, components=tuple(with_mode(part, k) for part in term.components))

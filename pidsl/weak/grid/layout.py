@@ -1,7 +1,7 @@
 """Choose the windows of a run from its spectra and its gaps."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from pidsl.data.records import Run
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom
+from pidsl.model.quantity import Role
 from pidsl.numerics.stencils import least_reach
 from pidsl.weak.grid.cleaning import clean
 from pidsl.weak.grid.survey import Spectrum, Survey, sample_lines, survey, whitest_axis
@@ -18,6 +19,7 @@ from pidsl.weak.grid.windows import POWER, Spans, Windows
 NOISE_WIDTH = 6.0  # half-width times cutoff: the window then passes little beyond the signal
 FEWEST_ACROSS = 6  # half-widths along an axis, unless the noise asks for wider windows
 FEWEST_IN_LINE = 16  # the same, where there is only one axis
+FEWEST_IN_FUNCTION = 12  # the same, along the argument of an unknown function
 NOISY = 1e-2  # of a field's deviation
 SMOOTHING = 7.0  # reach times cutoff: a smoothing polynomial then passes the whole signal
 MOST_REACH = 40
@@ -122,7 +124,7 @@ def lay_out(
     windowed = [
         bool(order or axis == across) and not pointwise for axis, order in enumerate(orders)
     ]
-    windows = choose_windows(run.coordinates, surveys, orders, windowed, budget)
+    windows = choose_windows(run.coordinates, surveys, orders, windowed, budget, learnt_axes(model))
     differenced = tuple(n > (axis >= len(model.space)) for axis, n in enumerate(orders))
     return Layout(run, surveys, across, windows, budget, along, differenced)
 
@@ -133,14 +135,17 @@ def choose_windows(
     orders: Sequence[int],
     windowed: Sequence[bool],
     budget: int,
+    fine: Container[int],
 ) -> tuple[Windows, ...]:
+    """Along the `fine` axes, windows are narrow enough to follow an unknown function."""
     halves, reaches, fixed = [], [], []
     for axis, (grid, order, wanted) in enumerate(zip(grids, orders, windowed)):
         short = wanted and len(grid) < least_samples(order)
         half, reach = (
             _widths(surveys, axis, len(grid), order) if wanted else (0, least_reach(order))
         )
-        halves.append(half)
+        narrow = max(_narrowest(min(order, 2)), len(grid) // FEWEST_IN_FUNCTION)
+        halves.append(min(half, narrow) if axis in fine else half)
         reaches.append(reach)
         fixed.append(Spans.over(grid, order) if short else None)
     return spread(grids, halves, reaches, budget, fixed)
@@ -158,6 +163,17 @@ def _twin_axes(model: Model, run: Run, orders: tuple[int, ...], along: int) -> l
     """The axes along which the noise could be measured."""
     long = (a for a in range(len(model.space)) if len(run.coordinates[a]) >= LEAST_IN_LINE)
     return [along, *(axis for axis in long if orders[axis] and axis != along)]
+
+
+def learnt_axes(model: Model) -> set[int]:
+    """Those of which some unknown is a function."""
+    arguments = {name for function in model.having(Role.FUNCTION) for name in function.arguments}
+    return {axis for axis, name in enumerate(model.axes) if name in arguments}
+
+
+def _narrowest(order: int) -> int:
+    """The half-width at which a window's derivatives are still sampled well."""
+    return min(8 + order, 4 + 2 * order)
 
 
 def _widest(size: int, axes: int) -> int:
@@ -197,7 +213,7 @@ def _widths(surveys: Mapping[str, Survey], axis: int, size: int, order: int) -> 
         # samples on width only as far as the noise asks.
         noise = max(s.noise_share for s in lively)
         wished = min(wished, size / FEWEST_IN_LINE) * min(1, noise / NOISY) ** (1 / 3)
-    half = max(min(8 + order, 4 + 2 * order), NOISE_WIDTH / cutoff, wished)
+    half = max(_narrowest(order), NOISE_WIDTH / cutoff, wished)
     reach = min(SMOOTHING / max(s.cutoff for s in spectra), MOST_REACH, size / 4)
     return int(min(half, widest)), max(least_reach(order), int(reach))
 

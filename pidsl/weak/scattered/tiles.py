@@ -94,7 +94,7 @@ class Tiler:
         self.pilots, self.levels, self.noise = pilots, levels, noise
         self.axes = pilots[0].points.places.shape[1]
 
-    def tiles(self, least_halvings: int, most: int) -> list[Tile]:
+    def tiles(self, least_halvings: Sequence[int], most: int) -> list[Tile]:
         """Halve the tiles level by level. Of too many, an even share is kept."""
         everything = [np.arange(len(frames.points.source)) for frames in self.pilots]
         frontier, done = [self._examined(Box(*[(0,) * self.axes] * 2), everything)], list[Tile]()
@@ -107,12 +107,12 @@ class Tiler:
             frontier = [tile for halves in halved for tile in halves]
         return done
 
-    def _halved(self, tile: Tile, least_halvings: int) -> list[Tile]:
+    def _halved(self, tile: Tile, least_halvings: Sequence[int]) -> list[Tile]:
         """Its halves, if it needs halving and one of them has points enough to gain by it."""
         if np.median(list(map(len, tile.members))) < least_points(self.axes):
             return []
         halvings = tile.box.halvings
-        coarse = [a for a, n in enumerate(halvings) if n < least_halvings or not tile.degree]
+        coarse = [a for a, n in enumerate(halvings) if n < least_halvings[a] or not tile.degree]
         needy = [a for a, need in enumerate(tile.needs) if need > max(tile.needs) / 4]
         wanted = sorted(coarse, key=halvings.__getitem__)
         wanted += sorted(set(needy) - set(coarse), key=lambda a: -tile.needs[a])

@@ -15,7 +15,7 @@ from pidsl.model.polynomial import Atom
 from pidsl.model.progress import tracked
 from pidsl.numerics.stencils import differences
 from pidsl.weak.grid import survey as lines
-from pidsl.weak.grid.layout import LEAST_SAMPLES, MOST_WINDOWS, choose_windows
+from pidsl.weak.grid.layout import LEAST_SAMPLES, MOST_WINDOWS, choose_windows, learnt_axes
 from pidsl.weak.grid.survey import Survey
 from pidsl.weak.grid.windows import Windows
 from pidsl.weak.scattered import polynomials
@@ -114,7 +114,9 @@ def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling
     most = budget // WINDOWS ** len(bounds) // min(len(cloud.times), 8)
     tiler = Tiler(pilots, levels, np.array([s.noise_share for s in surveys]))
     alone = len(bounds) == len(cloud.times) == 1  # a line gives few windows unless it is cut finer
-    tiles = _usable(cloud, tiler.tiles(1 + alone, max(2 ** len(bounds), most)), len(bounds))
+    fine = learnt_axes(model)
+    halvings = [1 + (alone or axis in fine) for axis in range(len(bounds))]
+    tiles = _usable(cloud, tiler.tiles(halvings, max(2 ** sum(halvings), most)), len(bounds))
     fitted, sound = _fit_all(cloud, bounds, pilots[0], tiles, levels)
     left = np.sqrt(np.median([tile.variances for tile in tiles], axis=0)) * levels[:, 1]
     surveys = [replace(s, noise=min(s.noise, bound or s.noise)) for s, bound in zip(surveys, left)]
@@ -124,7 +126,10 @@ def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling
     if framed:
         _check_frames(model, cloud.label, int(live.sum()), rate)
         most = max(3, budget // max(1, sound.any(axis=0).sum()))
-        frames = _time_windows(cloud.times[live], series, sound[live], len(bounds), rate, most)
+        times = cloud.times[live]
+        histories = _histories(times, series, sound[live], len(bounds)) if rate else {}
+        wanted = (0, rate), (False, rate > 0), most, {1} if len(bounds) in fine else ()
+        frames = choose_windows((times[:1], times), histories, *wanted)[1]
     for name, (mean, _) in zip(names, levels):
         series[name][0, :, 0] += mean
     low, high = bounds[:, 0] + np.array([t.box.ends for t in tiles]).swapaxes(0, 1) * np.ptp(
@@ -239,24 +244,17 @@ def _fit(
     return series, sound
 
 
-def _time_windows(
-    times: np.ndarray,
-    series: Mapping[str, np.ndarray],
-    sound: np.ndarray,
-    axes: int,
-    rate: int,
-    most: int,
-) -> Windows:
-    """As on a grid, from the fitted fields' histories at the centres of the windows."""
-    surveys: Mapping[str, Survey] = {}
-    if rate:
-        best = np.argsort(-sound.sum(axis=0).ravel(), kind="stable")[: sound.any(axis=0).sum()]
-        tiles, places = np.divmod(np.resize(best[:: 1 + len(best) // 64], 64), sound.shape[2])
-        probes, known = centre_basis(axes, DEGREES[axes])[:, places], sound[:, tiles, places].T
-        histories = {
-            name: np.where(known, np.einsum("mfp,mp->pf", own[:, :, 0, tiles], probes), np.nan)
-            for name, own in series.items()
-        }
-        run = Run("", (np.arange(64.0), times), histories, {})
-        surveys = lines.survey(run, 1, lines.sample_lines(run, 1))
-    return choose_windows((times[:1], times), surveys, (0, rate), (False, rate > 0), most)[1]
+def _histories(
+    times: np.ndarray, series: Mapping[str, np.ndarray], sound: np.ndarray, axes: int
+) -> dict[str, Survey]:
+    """Survey the fitted fields at the centres of some windows, as if those were a grid's line."""
+    best = np.argsort(-sound.sum(axis=0).ravel(), kind="stable")[: sound.any(axis=0).sum()]
+    chosen = np.resize(best[:: 1 + len(best) // lines.LINES], lines.LINES)
+    tiles, places = np.divmod(chosen, sound.shape[2])
+    probes, known = centre_basis(axes, DEGREES[axes])[:, places], sound[:, tiles, places].T
+    fields = {
+        name: np.where(known, np.einsum("mfp,mp->pf", own[:, :, 0, tiles], probes), np.nan)
+        for name, own in series.items()
+    }
+    run = Run("", (np.arange(float(lines.LINES)), times), fields, {})
+    return lines.survey(run, 1, lines.sample_lines(run, 1))
