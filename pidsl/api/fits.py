@@ -49,11 +49,15 @@ class FitResult(Result, FitRecord):
         """The equations as a py-pde `PDE` in SI. The options go to it, such as `bc`."""
         from pidsl.api.pde import to_pde
 
-        return to_pde(self.model, self.equations, self.values(), **options)
+        return to_pde(self.model, self.written_out().equations, self.values(), **options)
 
     def _run(self, run: Any) -> str | None:
         from pidsl.data.store import run_key
 
+        if self.functions:
+            name = self.functions[0].name
+            hint = f'call unknowns["{name}"], or state its formula and fit that'
+            raise PidslError(f"a fit with the learnt function {name} cannot be run", hint=hint)
         if run is None:
             return None
         if (key := run_key(run)) not in self.runs:

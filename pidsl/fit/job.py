@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from pidsl.fit.statement import balances_of, is_algebraic
+from pidsl.fit.statement import balances_of, is_algebraic, names_in
 from pidsl.model.model import Model
+from pidsl.model.quantity import Role
 from pidsl.model.tasks import Fit
 from pidsl.results.fit import FitRecord
 
 
 def fit(model: Model, task: Fit, data: Any = None) -> FitRecord:
     balances = balances_of(model, task.equations)
-    if is_algebraic(balances):
+    learns = bool(names_in(model, (balance.residual for balance in balances), Role.FUNCTION))
+    if is_algebraic(balances) and not learns:
         from pidsl.fit.tables.job import fit_table as job
-    elif len(model.axes) > 1:
+    elif len(model.axes) > 1 or learns:
         from pidsl.fit.fields.job import fit_fields as job
     else:
         from pidsl.fit.trajectories.job import fit_trajectories as job

@@ -140,7 +140,8 @@ class Checker:
         if not declared or not declared.arguments:
             raise no_function(node.value, node.span, "" if declared else node.value)
         if tuple(arg.value for arg in node.args) != declared.arguments:
-            raise PidslError(f"{node} is declared as {node}({', '.join(declared.arguments)})")
+            head = f"{declared.name}({', '.join(declared.arguments)})"
+            raise PidslError(f"{declared.name} is declared as {head}")
 
     def _sum(self, node: Node) -> Kind:
         return self.agree(node.args)

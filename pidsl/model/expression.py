@@ -134,7 +134,7 @@ def spell(node: Node) -> str:
     """The text that the language reads back as this expression."""
     match node.op:
         case "name":
-            return str(node.value)
+            return str(node.value) + f"({', '.join(map(spell, node.args))})" * bool(node.args)
         case "pi":
             return "pi"
         case "number":

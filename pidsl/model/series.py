@@ -29,6 +29,13 @@ def modes(arguments: int) -> tuple[tuple[int, ...], ...]:
     return tuple(sorted(numbers, key=lambda mode: (sum(mode), mode))[:most])
 
 
+def best_count(squares: np.ndarray, samples: float) -> tuple[int, float]:
+    """How many modes to keep, given the squared residual with one, two and so on; and its score."""
+    # The residual of a least-squares fit is lower by 1 for each number than on new rows.
+    scores = samples * np.log(squares) + (1 + MODE_COST) * np.arange(len(squares))
+    return 1 + int(scores.argmin()), float(scores.min())
+
+
 def with_spares(count: int) -> int:
     """The modes that a band allows for: those that were just too weak to keep count as well."""
     return count * 5 // 4 + 1

@@ -10,6 +10,14 @@ def triangle(matrix: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
+def nested_squares(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The squared residual of a fit to the first column, to the first two, and so on."""
+    frame = np.linalg.qr(columns)[0]
+    gains = frame.T @ target
+    later = np.r_[np.cumsum(gains[:0:-1] ** 2)[::-1], 0]
+    return np.asarray(np.sum((target - frame @ gains) ** 2) + later)
+
+
 def least_squares(columns: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients and residuals for columns (..., rows, count) and a target (..., rows).
 

@@ -33,6 +33,8 @@ def function_blocks(function: LearntFunction) -> Iterator[Block]:
     """Its formula, or else a few of its values."""
     own, model = function.quantity, function.model
     units = [(name(key), model.owners[key].unit) for key in own.arguments]
+    if function.relative:
+        yield f"A constant in {own.name} acts as a gradient does, so its mean is taken as zero."
     if function.formula is not None:
         yield Equation(name(own.name), with_unit(call("row", tree_of(function.formula)), own.unit))
         measured = [(key, " in ", unit_node(unit)) for key, unit in units if unit.text != "1"]
@@ -77,13 +79,16 @@ def function_panel(function: LearntFunction) -> Panel:
     return Panel(title, Scale(label(keys[0])), Scale(label(function.name), limits=limits), series)
 
 
-def map_panels(model: Model, target: Expression, found: FieldMap) -> list[Panel]:
+def mapped_part(model: Model, target: Expression, found: FieldMap) -> Node:
+    if found.component < 0:
+        return call("curl", target.node)
+    part = target.components[found.component]
+    return written(part, model.axes) if target.direction.rank else target.node
+
+
+def map_panels(model: Model, part: Cell, found: FieldMap) -> list[Panel]:
     """The target, the law, and what is left. All are over the target's largest size."""
     where = [quantity(model, key, along) for key, along in zip(found.axes, found.places.T)]
-    slot = found.component
-    part = call("curl", target.node) if slot < 0 else target.node
-    if slot >= 0 and target.direction.rank:
-        part = written(target.components[slot], model.axes)
     others = (f"{k} = {model.owners[k].unit.from_si(value):.3g}" for k, value in found.others)
     at = f" at {', '.join(others)}" * bool(found.others)
     size = float(np.abs(found.target).max()) or 1.0

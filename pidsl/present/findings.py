@@ -122,10 +122,6 @@ class _Words:
         return f"The unmeasured {field} could not enter the law: {why}."
 
     @staticmethod
-    def relative(function: str) -> str:
-        return f"A constant in {function} acts as a gradient does, so its mean is taken as zero."
-
-    @staticmethod
     def constant(unit: Dimension) -> str:
         return f"a constant of its own, such as `unknown c [{unit}]`"
 

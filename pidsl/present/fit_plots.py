@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from pidsl.model.model import Model
+from pidsl.present.fields import function_panel, map_panels
 from pidsl.present.panels import BLUE, ORANGE, Panel, Scale, Series, Values, quantity, wide
 from pidsl.results.fit import FitRecord, Portrait
 
@@ -16,6 +17,9 @@ CROWDED = 0.15  # inputs whose median is below this share of their largest get a
 def fit_figures(record: FitRecord) -> Iterator[list[Panel]]:
     for _, alike in groupby(record.portraits, lambda portrait: portrait.response):
         yield _figure(record.model, list(alike))
+    yield from ([function_panel(function)] for function in record.functions)
+    for agreement, found in zip(record.agreements, record.maps):
+        yield map_panels(record.model, agreement.response, found)
 
 
 def _figure(model: Model, portraits: list[Portrait]) -> list[Panel]:

@@ -8,6 +8,7 @@ from pidsl.model.expression import Node, call, name, number, power
 from pidsl.model.model import Model
 from pidsl.model.units import Unit
 from pidsl.model.wording import counted, listed, percent
+from pidsl.present.fields import function_blocks
 from pidsl.present.laws import measured
 from pidsl.present.numbers import explained, significant, supported
 from pidsl.present.page import Block, Cell, Equation, Page, Table
@@ -33,6 +34,7 @@ def fit_page(record: FitRecord, components: bool = False) -> Page:
         blocks.append(
             Equation(name(constant.name), _estimated(constant, model.owners[constant.name].unit))
         )
+    blocks += (block for function in record.functions for block in function_blocks(function))
     blocks += _by_run(model, [c for c in record.constants if c.run is not None])
     blocks += _start(model, record.starts[0]) if len(record.runs) == len(record.starts) == 1 else []
     return Page(model, title, [*blocks, _quality(record)], fit_notes(record))

@@ -8,7 +8,7 @@ import numpy as np
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node, name
 from pidsl.present.collapses import output_node
-from pidsl.present.fields import function_panel, map_panels
+from pidsl.present.fields import function_panel, map_panels, mapped_part
 from pidsl.present.fit_plots import fit_figures
 from pidsl.present.laws import term_node
 from pidsl.present.numbers import percent
@@ -38,7 +38,8 @@ def figures(record: CollapseRecord | DiscoveryRecord | FitRecord) -> list[list[P
         return list(fit_figures(record))
     if isinstance(record, CollapseRecord):
         return [f for response in record.responses for f in _collapse(record, response)]
-    maps = [map_panels(record.model, record.target, record.map)] if record.map else []
+    model, found = record.model, record.map
+    maps = [map_panels(model, mapped_part(model, record.target, found), found)] if found else []
     return [*([panel] for panel in _discovery(record)), *maps]
 
 

@@ -121,8 +121,10 @@ def _fit(record: FitRecord) -> dict[str, Any]:
         key: {"value": value, "interval": record.intervals[key]}
         | {"unit": record.model.owners[key].unit.text}
         for key, value in record.unknowns.items()
+        if not callable(value)
     }
-    return {"equations": list(map(str, record.lines)), "unknowns": unknowns}
+    functions = _functions(record.functions)
+    return {"equations": list(map(str, record.lines)), "unknowns": unknowns, "functions": functions}
 
 
 def from_json(content: bytes, file: str, build: Callable[[str, str], Model]) -> list[Record]:

@@ -18,7 +18,7 @@ from pidsl.model.symbols import sympy_powers, to_sympy
 from pidsl.model.tasks import Expression
 from pidsl.model.units import Unit
 from pidsl.results.estimate import Estimate
-from pidsl.results.functions import LearntFunction
+from pidsl.results.functions import LearntFunction, written_out
 from pidsl.results.maps import FieldMap
 from pidsl.symbolic.library.carriers import carrier_node
 from pidsl.symbolic.scaling import Scaling
@@ -69,9 +69,7 @@ class Law:
 
     def written_out(self) -> "Law":
         """With its series, in SI, in the place of each learnt function."""
-        own = {function.name: function.written_out for function in self.functions}
-        image = lambda atom: own[atom.name](atom) if atom.function and atom.name in own else None
-        parts = lambda term: tuple(part.substitute(image) for part in term.components)
+        parts = lambda term: written_out(term.components, self.functions)
         return replace(self, terms=tuple(replace(t, components=parts(t)) for t in self.terms))
 
     @property

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ from pidsl.model.expression import Node
 from pidsl.model.model import Model
 from pidsl.model.tasks import Given
 from pidsl.results.estimate import Estimate
+from pidsl.results.functions import LearntFunction, written_out
+from pidsl.results.maps import FieldMap
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -113,6 +115,8 @@ class FitRecord:
     covered: float = 1.0  # the share of a long record that the trajectories pass through
     remarks: tuple[str, ...] = ()  # on reading the data
     portraits: tuple[Portrait, ...] = field(default=(), repr=False)
+    functions: tuple[LearntFunction, ...] = ()
+    maps: tuple[FieldMap, ...] = field(default=(), repr=False)  # one for each agreement, of fields
 
     @property
     def found(self) -> bool:
@@ -121,11 +125,13 @@ class FitRecord:
     @property
     def unknowns(self) -> dict[str, Any]:
         """In the declared units. One that is `per run` is a dict by the run's label."""
-        return self._by_name([constant.value for constant in self.constants])
+        numbers = self._by_name([constant.value for constant in self.constants])
+        return numbers | {function.name: function for function in self.functions}
 
     @property
     def intervals(self) -> dict[str, Any]:
-        return self._by_name([constant.interval for constant in self.constants])
+        numbers = self._by_name([constant.interval for constant in self.constants])
+        return numbers | {function.name: function.interval for function in self.functions}
 
     def _by_name(self, items: list[Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -141,6 +147,12 @@ class FitRecord:
         own = (c for c in self.constants if c.run in (None, run))
         fitted = {c.name: self.model.owners[c.name].unit.to_si(c.value) for c in own}
         return {**self.model.constants, **fitted}
+
+    def written_out(self) -> "FitRecord":
+        """With its series, in SI, in the place of each learnt function."""
+        side = lambda each: replace(each, components=written_out(each.components, self.functions))
+        lines = (replace(line, left=side(line.left), right=side(line.right)) for line in self.lines)
+        return replace(self, lines=tuple(lines))
 
     @cached_property
     def equations(self) -> list["sp.Eq"]:

@@ -82,7 +82,7 @@ class LearntFunction:
         values, margins = self.well_within()
         return bool(np.median(margins) < LOOSE * np.sqrt(np.mean(values**2)))
 
-    def written_out(self, atom: Atom) -> Polynomial:
+    def polynomial(self, atom: Atom) -> Polynomial:
         """The series in SI, or its derivative, for an atom of this function."""
         polynomial = self.series.polynomial(atom.arguments)
         for argument, order in zip(atom.arguments, atom.orders):
@@ -104,6 +104,15 @@ class LearntFunction:
     def __repr__(self) -> str:
         head = f"{self.name}({', '.join(self.quantity.arguments)})"
         return f"<{head} = {self.formula}>" if self.formula is not None else f"<learnt {head}>"
+
+
+def written_out(
+    parts: Sequence[Polynomial], functions: Sequence[LearntFunction]
+) -> tuple[Polynomial, ...]:
+    """With its series, in SI, in the place of each of these functions."""
+    own = {function.name: function.polynomial for function in functions}
+    image = lambda atom: own[atom.name](atom) if atom.function and atom.name in own else None
+    return tuple(part.substitute(image) for part in parts) if own else tuple(parts)
 
 
 def _lattice(ranges: Sequence[tuple[float, float]], count: int, rim: float = 0.0) -> list[Any]:

@@ -24,7 +24,6 @@ def about_law(law: Law, leader: Candidate) -> Iterator[Finding]:
     if not leader.near_noise:
         yield Finding.of("misfit", share=leader.misfit)
     yield from _namesakes(law)
-    yield from (Finding.of("relative", function=f.name) for f in law.functions if f.relative)
     if not leader.hypothesis.complete:
         yield Finding.of("abridged")
 

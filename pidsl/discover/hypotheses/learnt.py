@@ -16,10 +16,11 @@ from pidsl.discover.selection.dictionary import Dictionary
 from pidsl.discover.selection.score import solve
 from pidsl.discover.study import Study
 from pidsl.model.errors import PidslError
-from pidsl.model.polynomial import LEARNT
+from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Role
-from pidsl.model.series import MODE_COST, Series, with_mode, with_spares
-from pidsl.symbolic.library.functions import function_terms, functions_in
+from pidsl.model.series import MODE_COST, Series, best_count, with_mode, with_spares
+from pidsl.numerics.linear import nested_squares
+from pidsl.symbolic.library.functions import function_terms, functions_in, functions_of, is_linear
 from pidsl.symbolic.library.terms import Term
 
 TRIALS = 8
@@ -55,11 +56,11 @@ def unfitted_terms(plain: Hypothesis) -> dict[Term, float]:
 
 
 def _checked(term: Term) -> Term:
-    for product in (product for part in term.components for product in part.terms):
-        own = [power for atom, power in product if atom.function == LEARNT]
-        if own != [1] or len(functions_in(term)) > 1:
-            cause = f"{term.form} must be linear in one unknown function"
-            raise PidslError(cause, term.form.span, "list the terms of a sum one by one")
+    products = [product for part in term.components for product in part.terms]
+    held = {frozenset(functions_of(Polynomial({product: 1}))) for product in products}
+    if len(held) > 1 or not all(map(is_linear, products)):
+        cause = f"{term.form} must be linear in one unknown function"
+        raise PidslError(cause, term.form.span, "list the terms of a sum one by one")
     return term
 
 
@@ -110,15 +111,10 @@ class FunctionFit:
             return
         novelty = np.abs(np.diag(np.linalg.qr(self._values([*own, *fixed, *plain]), mode="r")))
         plain = [c for c, new in zip(plain, novelty[len(own) + len(fixed) :]) if new > DEPENDENT]
-        frame = np.linalg.qr(self._values([*plain, *fixed, *own]))[0]
-        gains = frame.T @ self.dictionary.target
-        least = np.sum((self.dictionary.target - frame @ gains) ** 2) + self.dictionary.precision
-        left = least + np.r_[np.cumsum(gains[::-1] ** 2)[::-1], 0][-len(own) :]
-        # The residual of a least-squares fit is lower by 1 for each number than on new rows.
-        scores = samples * np.log(left) + (1 + MODE_COST) * (len(fixed) + np.arange(len(own)))
-        counts[term] = 1 + int(scores.argmin())
+        squares = nested_squares(self._values([*plain, *fixed, *own]), self.dictionary.target)
+        counts[term], score = best_count(squares[-len(own) :] + self.dictionary.precision, samples)
         price = self.dictionary.cost[plain].sum() + sum(self.costs[each] for each in counts)
-        yield _Trial(scores.min() + price, plain, counts)
+        yield _Trial(score + price + MODE_COST * len(fixed), plain, counts)
 
     def _columns(self, counts: Mapping[Term, int]) -> list[int]:
         return [

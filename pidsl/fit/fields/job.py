@@ -9,6 +9,8 @@ import numpy as np
 
 from pidsl.data.load import load_runs
 from pidsl.fit.correlation import Drift
+from pidsl.fit.fields.functions import Expansion
+from pidsl.fit.fields.potentials import without_potential
 from pidsl.fit.fields.windows import WeakEquation
 from pidsl.fit.library import candidates
 from pidsl.fit.objective import SHARED, Observed, Slots, polish
@@ -28,6 +30,7 @@ from pidsl.model.tasks import Fit
 from pidsl.model.wording import counted
 from pidsl.numerics.system import System
 from pidsl.results.fit import DRAWN_POINTS, FitRecord, Mend, Portrait
+from pidsl.results.maps import FieldMap
 from pidsl.weak.discretisation import discretise, highest_order
 from pidsl.weak.projection import Projection
 
@@ -38,34 +41,44 @@ MENDING_ORDER = 4
 
 
 def fit_fields(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -> FitRecord:
-    refuse_unmeasured(model, balances)
     by_line = defaultdict(list)
     for balance in balances:
         by_line[balance.line].append(balance)
-    equations = [WeakEquation.of(model, parts) for parts in by_line.values()]
+    lines = [without_potential(model, task.equations[i], own) for i, own in by_line.items()]
+    refuse_unmeasured(model, balances := [balance for own, _ in lines for balance in own])
     parts = [balance.residual for balance in balances]
     loaded = load_runs(model, names_in(model, parts, Role.FIELD, Role.PARAM), data, scattered=True)
     orders = np.max([atom.orders for part in parts for atom in part.atoms() if atom.orders], axis=0)
+    orders[: len(model.space)] += any(curled for _, curled in lines)
     tally: Counter[str] = Counter()
     projection = Projection(
         model, discretise(model, loaded.runs, tuple(map(int, orders)), False, tally)
     )
+    expansion = Expansion.of(projection, lines)
+    model, projection = expansion.widened, projection.under(expansion.widened)
+    lines = [(list(map(expansion.expanded, own)), curled) for own, curled in lines]
+    equations = [WeakEquation.of(model, *line) for line in lines]
+    parts = [balance.residual for own, _ in lines for balance in own]
     slots = Slots.of(model, names_in(model, parts, Role.UNKNOWN), len(loaded.runs))
     fit, values = _solved(projection, equations, slots)
     solution = weighed(fit, values, varying=False)
-    systems = [projection([equation.lead]) for equation in equations]
+    systems = [equation.systems(projection, [equation.lead]) for equation in equations]
     overlaps = [_Overlap.of(*pair) for pair in zip(solution.observed, systems)]
     assessment = Assessment([(solution, 1.0)], known_drifts=overlaps)
     mends = [
         _mend(task, projection, assessment, i, equation) for i, equation in enumerate(equations)
     ]
     record = assessment.record(model, task, [run.key for run in loaded.runs], mends)
+    record = expansion.gathered(record, assessment, projection)
     spikes = [f"Mended {counted(tally['spikes'], 'spike')}."] * bool(tally["spikes"])
     return replace(
         record,
         agreements=tuple(replace(agreement, noise="") for agreement in record.agreements),
         remarks=(*loaded.notes, *spikes),
         portraits=tuple(map(_portrait, solution.observed)),
+        maps=tuple(
+            _map(projection, *each) for each in zip(solution.observed, systems) if model.space
+        ),
     )
 
 
@@ -180,14 +193,26 @@ def _mend(
     )
     if not terms:
         return None
-    systems = projection([term.components for term in terms])
-    columns = np.vstack([system.values.reshape(-1, len(terms)) for system in systems]).T
-    start = sum(len(other.misfit) for other in solution.observed[:index])
-    slopes = solution.slopes[:, start : start + len(one.misfit)]
-    gains = gains_of(one.misfit / one.deviations, slopes, columns / one.deviations)
+    wanted = [*(term.components for term in terms), *equation.columns[1:]]
+    values = {
+        key: solution.values[solution.objective.slots.places[key][0]] for key in equation.inner
+    }
+    systems = equation.systems(projection, wanted, values or None)
+    columns = np.vstack([s.values.reshape(-1, len(wanted)) for s in systems]).T / one.deviations
+    gains = gains_of(one.misfit / one.deviations, columns[len(terms) :], columns[: len(terms)])
     return best_mend(
         gains, equation.line, [term.form for term in terms], sum(s.independent for s in systems)
     )
+
+
+def _map(projection: Projection, one: Observed, systems: Sequence[System]) -> FieldMap:
+    """Of the run with the largest miss."""
+    run = int(one.runs[np.abs(one.misfit).argmax()])
+    pairs = np.c_[one.measured, one.fitted][one.runs == run].reshape(
+        len(systems[run].values), -1, 2
+    )
+    centres, components = projection.rows[run].centres, list(range(len(pairs)))
+    return FieldMap.through_worst(projection.model.axes, centres, pairs, components)
 
 
 def _portrait(one: Observed) -> Portrait:

@@ -13,7 +13,9 @@ from pidsl.model.expression import written
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ZERO, Atom, Monomial, Polynomial
 from pidsl.model.quantity import Role
+from pidsl.numerics.system import System
 from pidsl.weak.projection import Projection
+from pidsl.weak.recipe import Constants
 
 NUDGE = 1e-5
 
@@ -34,9 +36,12 @@ class WeakEquation:
     columns: tuple[Column, ...]
     inner: tuple[str, ...]
     functions: tuple[Polynomial, ...]  # those that hold the inner unknowns
+    curled: tuple[int, ...] = ()  # the direction of each component, if only its curl is fitted
 
     @classmethod
-    def of(cls, model: Model, balances: Sequence[Balance]) -> "WeakEquation":
+    def of(
+        cls, model: Model, balances: Sequence[Balance], curled: tuple[int, ...] = ()
+    ) -> "WeakEquation":
         parts = [balance.residual.substitute(lambda _: None) for balance in balances]
         atoms = {atom for part in parts for product in part.terms for atom, _ in product}
         varying = lambda atom: any(a.orders or a.axis >= 0 for a in Polynomial.of(atom).atoms())
@@ -70,11 +75,17 @@ class WeakEquation:
             tuple(tuple(groups[key]) for key in keys),
             tuple(inner),
             tuple(functions),
+            curled,
         )
 
     @property
     def lead(self) -> Column:
         return self.columns[0]
+
+    def systems(
+        self, projection: Projection, columns: Sequence[Column], values: Constants | None = None
+    ) -> list[System]:
+        return projection(columns, self.curled, values)
 
     def rows(
         self, projection: Projection, slots: Slots, values: np.ndarray, moving: bool
@@ -117,7 +128,8 @@ class WeakEquation:
         """The columns, a second sample of their noise, and each row's run."""
         distinct = {tuple(each.values()): each for each in own}
         found = {
-            key: projection(self.columns, values=each or None) for key, each in distinct.items()
+            key: self.systems(projection, self.columns, each or None)
+            for key, each in distinct.items()
         }
         systems = [found[tuple(each.values())][run] for run, each in enumerate(own)]
         flat = lambda parts: np.vstack([part.reshape(-1, len(self.columns)) for part in parts]).T

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from pidsl.model.expression import Node, call, name, number, product
-from pidsl.model.polynomial import Atom, Polynomial
+from pidsl.model.polynomial import LEARNT, Atom, Monomial, Polynomial
 from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import Given
 from pidsl.symbolic.library.carriers import Carriers
@@ -34,10 +34,21 @@ def function_terms(generator: Generator, function: Quantity) -> list[Term]:
     return found
 
 
+def functions_of(polynomial: Polynomial) -> set[str]:
+    """The names of the unknown functions in it, those inside other functions too."""
+    atoms = [atom for product in polynomial.terms for atom, _ in product if atom.function]
+    inner = (functions_of(atom.inner) for atom in atoms)
+    return {atom.name for atom in atoms if atom.function == LEARNT}.union(*inner)
+
+
 def functions_in(term: Term) -> set[str]:
-    """The names of the unknown functions in a term."""
-    factors = (atom for part in term.components for m in part.terms for atom, _ in m)
-    return {atom.name for atom in factors if atom.function and atom.name}
+    return set[str]().union(*map(functions_of, term.components))
+
+
+def is_linear(product: Monomial) -> bool:
+    """Whether a product holds at most one unknown function, and that as a plain factor."""
+    holding = [(a.function, p) for a, p in product if functions_of(Polynomial.of(a))]
+    return holding in ([], [(LEARNT, 1)])
 
 
 def _as_coefficient(generator: Generator, function: Quantity) -> Iterator[Term]:
