@@ -50,9 +50,10 @@ def to_pde(
     """`values` are those of the consts and unknowns. `consts` adds to them, and all are in SI."""
     axes, consts = _axes(model), dict(consts or {})
     residuals = [equation.lhs - equation.rhs for equation in equations]
-    known = {*model.owners, *values} - set(model.axes)
+    known = {part.name for r in residuals for part in r.atoms(sp.Symbol, AppliedUndef)}
+    known -= set(model.axes)
     for name in sorted(consts.keys() - known):
-        raise PidslError(f"{name} is not declared", hint=suggest(name, known))
+        raise PidslError(f"the equations hold no {name} to set", hint=suggest(name, known))
     numbers = {n: v for n, v in {**values, **consts}.items() if isinstance(v, Real)}
     steady = consts.keys() - numbers.keys()
     residuals = [_with_values(model, residual, numbers, steady) for residual in residuals]

@@ -151,6 +151,21 @@ def test_refusals(declared, law, message):
         stated(declared, law)
 
 
+def test_a_value_that_would_have_no_effect_is_refused():
+    with pytest.raises(pidsl.PidslError, match="hold no l to set"):
+        stated(FLOW, "dt(u) = 0", consts={"l": 2})
+
+
+def test_a_learnt_function_is_written_out():
+    t, s = np.linspace(0, 1, 40), 1.5 + np.sin(X)
+    exact = 1 / (1 / s + t[:, None])  # of dt(c) = -k*c, with k = c
+    model = pidsl.parse("space x [m]\ntime t [s]\nfield c [mol/m^3]\nunknown k(c) [1/s]")
+    equation = model.discover("dt(c)", {"t": t, "x": X, "c": exact}).to_pde()
+    assert equation.evolution_rate(pde.ScalarField(LINE, s)).data == pytest.approx(
+        -(s**2), rel=0.02
+    )
+
+
 def test_a_delay_is_refused():
     model = pidsl.parse(FLOW.replace("; ", "\n"))
     p, t = model["p"], model["t"]
