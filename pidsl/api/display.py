@@ -93,11 +93,15 @@ def page_of(subject: Any, components: bool = False) -> "Page":
     if isinstance(record, Model):
         return symbolic.model_page(record, components)
 
-    from pidsl.present.collapses import collapse_page
     from pidsl.present.fits import fit_page
+    from pidsl.results.fit import FitRecord
+
+    if isinstance(record, FitRecord):
+        return fit_page(record, components)
+
+    from pidsl.present.collapses import collapse_page
     from pidsl.present.laws import discovery_page
     from pidsl.results.collapse import CollapseRecord
-    from pidsl.results.fit import FitRecord
     from pidsl.results.library import LibraryRecord
     from pidsl.symbolic.basis import Basis
     from pidsl.symbolic.scaling import Scaling
@@ -111,6 +115,4 @@ def page_of(subject: Any, components: bool = False) -> "Page":
             return symbolic.library_page(record, components)
         case CollapseRecord():
             return collapse_page(record)
-        case FitRecord():
-            return fit_page(record)
     return discovery_page(record, components)

@@ -13,13 +13,15 @@ from pidsl.model.tasks import Collapse, Discover, Fit
 
 
 def explained(model: Model) -> set[str]:
-    """What the model's questions explain. Any other name may be an input that is switched off."""
+    """What the model's questions explain. Any other name may be an input that is switched off.
+
+    A field that is given as 0 at some time is left out too.
+    """
     names = {o.name for task in model.tasks if isinstance(task, Collapse) for o in task.outputs}
     sides = [task.target for task in model.tasks if isinstance(task, Discover)]
     sides += [line.left for task in model.tasks if isinstance(task, Fit) for line in task.equations]
-    return names | {
-        atom.name for side in sides for part in side.components for atom in part.atoms()
-    }
+    names |= {atom.name for side in sides for part in side.components for atom in part.atoms()}
+    return names - {condition.atom.name for condition in model.conditions if not condition.value}
 
 
 def note(name: str) -> str:

@@ -5,8 +5,9 @@ from itertools import combinations, product
 
 import numpy as np
 
-from pidsl.fit.intervals import Uncertainty, refitted
 from pidsl.fit.objective import SHARED
+from pidsl.fit.profiles import refitted
+from pidsl.fit.uncertainty import Uncertainty
 from pidsl.fit.weighting import Solution
 from pidsl.model.expression import Node, call, name, power, total
 from pidsl.model.expression import product as product_of

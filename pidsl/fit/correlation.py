@@ -6,6 +6,7 @@ import numpy as np
 
 from pidsl.fit.objective import Observed
 
+SUSPECT = 0.07  # a correlation with this chance is allowed for by half, and a surer one by more
 LONGEST = 200_000  # rows from which the correlation is measured
 
 
@@ -34,8 +35,8 @@ class Drift:
 
     @property
     def worth(self) -> float:
-        """How many independent samples of the variance one row counts for."""
-        return 1 / (1 + 2 * (self.share * self.decay) ** 2 / (1 - self.decay**2))
+        """How many independent samples one row counts for."""
+        return 1 / (1 + 2 * self.share * self.decay / (1 - self.decay))
 
 
 def drift_of(one: Observed, unknowns: float) -> Drift:
@@ -52,11 +53,12 @@ def drift_of(one: Observed, unknowns: float) -> Drift:
     # A fit takes up the smoothest part of the noise, which makes neighbours seem less alike.
     first = min(found[along] + unknowns * (1 + found[along]) / count, 1 - 1 / count)
     chance = min(1.0, len(found) * float(ndtr(-(found[along] * count + unknowns) / count**0.5)))
-    if chance > 0.05:
+    if chance > 4 * SUSPECT:
         return Drift(along, None, found[along], chance)
-    total = _summed_correlations(residuals[orders[along]][:LONGEST])
+    total = _summed_correlations(residuals[orders[along]][:LONGEST], unknowns)
     decay = min(max(first, 1 - first / total if total > 0 else 0), 1 - 1 / count)
-    return Drift(along, orders[along], found[along], chance, first / decay, decay)
+    belief = 1 / (1 + (chance / SUSPECT) ** 2)
+    return Drift(along, orders[along], found[along], chance, belief * first / decay, decay)
 
 
 def _order(values: np.ndarray, runs: np.ndarray) -> np.ndarray:
@@ -64,9 +66,13 @@ def _order(values: np.ndarray, runs: np.ndarray) -> np.ndarray:
     return order[np.argsort(runs[order], kind="stable")] if runs.any() else order
 
 
-def _summed_correlations(residuals: np.ndarray) -> float:
-    """Over the distances 1, 2, ... up to the first at which the correlation is negative."""
-    size = 2 ** int(np.log2(len(residuals)) + 2)
-    products = np.fft.irfft(np.abs(np.fft.rfft(residuals, size)) ** 2)[: len(residuals)]
-    end = np.argmax(np.r_[products, -1] < 0)
-    return float(products[1:end].sum() / products[0])
+def _summed_correlations(residuals: np.ndarray, unknowns: float) -> float:
+    """Over the distances 1, 2, ..., for as long as pairs of them are positive (Geyer's rule).
+
+    The fit has taken a like amount from each, which is put back.
+    """
+    count, size = len(residuals), 2 ** int(np.log2(len(residuals)) + 2)
+    products = np.fft.irfft(np.abs(np.fft.rfft(residuals, size)) ** 2)[: count // 2 * 2]
+    end = max(1, 2 * int(np.argmax(np.r_[products.reshape(-1, 2).sum(axis=1), -1] < 0)))
+    spread = 2 * products[:end].sum() / products[0] - 1
+    return float(spread / max(0.3, 1 - 2 * end * unknowns / count) - 1) / 2

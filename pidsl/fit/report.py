@@ -8,16 +8,19 @@ import numpy as np
 
 from pidsl.fit.combinations import fixed_combinations
 from pidsl.fit.correlation import Drift, drift_of
-from pidsl.fit.intervals import FLAT, LEVEL, Uncertainty, intervals_of, uncertainty_of
 from pidsl.fit.objective import SHARED
+from pidsl.fit.profiles import intervals_of
+from pidsl.fit.uncertainty import FLAT, LEVEL, Uncertainty, uncertainty_of
 from pidsl.fit.verdict import agreement_of, explained
 from pidsl.fit.weighting import Solution
 from pidsl.model.model import Model
 from pidsl.model.tasks import Fit
+from pidsl.numerics.linear import least_squares
 from pidsl.numerics.nonlinear import sum_of_squares
-from pidsl.results.fit import FitRecord, Fitted, Mend
+from pidsl.results.fit import Agreement, FitRecord, Fitted, Mend
 
 MOST_PROFILED = 12  # slots; of more, only the shared ones and the loose ones have profiles traced
+MOST_DIFFERING = 300  # runs times unknowns
 LOOSE = 0.5  # a margin, over its value
 
 
@@ -64,7 +67,9 @@ class Assessment:
         traced[loose] |= self.uncertainty.margins[loose] > LOOSE * np.abs(values[loose])
         ends = intervals_of(self.solution, self.uncertainty, traced)
         for other, chance in self.solutions[1:]:
-            margins = replace(self, solutions=[(other, 1.0)]).uncertainty.margins
+            margins = replace(
+                self, solutions=[(other, 1.0)], known_drifts=self.drifts
+            ).uncertainty.margins
             margins = margins * max(0, ndtri(1 - (1 - LEVEL) / chance)) / ndtri(LEVEL)
             # On the scale of the profile, so that a lopsided interval stays so.
             sides = np.nan_to_num((ends - values[:, None]) / self.uncertainty.margins[:, None])
@@ -81,7 +86,8 @@ class Assessment:
         for key, run, value, ends in zip(slots.names, slots.runs, solution.values, self.ends):
             numbers = map(float, model.owners[key].unit.from_si(np.r_[value, ends]))
             constants.append(Fitted(key, None if run == SHARED else labels[run], *numbers))
-        free = np.flatnonzero(self.uncertainty.flat | ~np.isfinite(self.ends).all(axis=1))
+        bounded = (slots.bounds == self.ends.T).all(axis=0)
+        free = np.flatnonzero(bounded | ~np.isfinite(self.ends).all(axis=1))
         parts = zip(solution.observed, solution.noises, self.drifts, mends)
         agreements = [agreement_of(o, n, d, self.fitted_each, mend) for o, n, d, mend in parts]
         return FitRecord(
@@ -94,9 +100,38 @@ class Assessment:
             free=tuple(map(int, free)),
             combinations=tuple(fixed_combinations(model, solution, self.uncertainty, free)),
             mends=tuple(dict.fromkeys(mend for mend in mends if mend)),
+            differing=self.differing(agreements),
             widening=self.uncertainty.widening,
             widened=not self.classical,
         )
+
+    def differing(self, agreements: Sequence[Agreement]) -> tuple[str, ...]:
+        """The fewest unknowns that would mend a systematic misfit, if each run had its own."""
+        solution, slots = self.solution, self.solution.objective.slots
+        runs = np.concatenate([one.runs for one in solution.observed])
+        shared, count = np.flatnonzero(np.array(slots.runs) == SHARED), runs.max() + 1
+        too_many = count * len(shared) > min(MOST_DIFFERING, len(runs) / 2)
+        if count < 2 or too_many or max(one.systematic for one in agreements) < 0.3:
+            return ()
+        rows = slice(None, None, 1 + len(runs) // 5000)
+        residuals = np.concatenate([one.misfit / one.deviations for one in solution.observed])[rows]
+        slopes, own = solution.slopes[:, rows], runs[rows] == np.arange(count)[:, None]
+
+        def left(chosen: Sequence[int]) -> float:
+            columns = np.vstack([slopes, *(slopes[slot] * own for slot in chosen)])
+            return float(
+                sum_of_squares(least_squares(columns.T, residuals)[1])
+                / (len(residuals) - len(chosen) * (count - 1))
+            )
+
+        chosen: list[int] = []
+        while len(chosen) < len(shared):
+            chosen.append(
+                min((int(s) for s in shared if s not in chosen), key=lambda s: left([*chosen, s]))
+            )
+            if left(chosen) < left([]) / 2:
+                return tuple(sorted(slots.names[slot] for slot in chosen))
+        return ()
 
     def rival(self, model: Model, minima: np.ndarray) -> dict[str, float]:
         """Another minimum that fits as well but lies outside the intervals, in the declared units.

@@ -5,27 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.fit.objective import LeastSquares, Slots
-from pidsl.fit.starts import PERIODIC
-from pidsl.fit.statement import functions_in
-from pidsl.fit.tables.rows import RowFit
-from pidsl.model.numeric import evaluate
-from pidsl.model.polynomial import Atom
+from pidsl.fit.objective import LeastSquares
 from pidsl.numerics.nonlinear import sum_of_squares
 
 SAME = 1e-7  # sums of squares that differ by this share are equal
 MOST_FLIPS = 64  # sets of signs that are tried at once
-
-
-def phases(fit: RowFit, slots: Slots) -> dict[int, float]:
-    """The slots that are added inside a sine, with the change that makes half a turn."""
-    found = {}
-    for wave in (atom for line in fit.lines for atom in functions_in(line.misfit, *PERIODIC)):
-        for slot, name in enumerate(slots.names):
-            slope = wave.inner.partial(Atom(name=name))
-            if slope and not any(slope.atoms()):
-                found[slot] = np.pi / abs(evaluate(slope, lambda _: 0.0))
-    return found
 
 
 def plainest(

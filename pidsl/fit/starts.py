@@ -177,17 +177,3 @@ def _nonzero(values: np.ndarray) -> np.ndarray:
     values = np.ravel(values)
     values = values[np.isfinite(values) & (values != 0)]
     return values if len(values) else np.ones(1)
-
-
-def spectral_rates(
-    x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int
-) -> np.ndarray:
-    """Angular frequencies of y along x, each as likely as its amplitude."""
-    grid, place = np.unique(x, return_inverse=True)
-    means = np.bincount(place, y) / np.bincount(place)
-    size = int(np.clip(np.ptp(grid) / np.quantile(np.diff(grid), 0.25), 8, 2**17)) + 1
-    even = np.interp(np.linspace(grid[0], grid[-1], size), grid, means - means.mean())
-    power = np.abs(np.fft.rfft(even, 8 * size))[1:] ** 2 + 1e-300
-    weights = power / power.sum() + np.sqrt(power) / np.sqrt(power).sum()
-    bins = 1 + rng.choice(len(power), count, p=weights / weights.sum())
-    return np.asarray(2 * np.pi * bins * (size - 1) / (8 * size * np.ptp(grid)))

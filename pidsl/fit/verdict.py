@@ -12,7 +12,8 @@ from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.results.fit import Agreement, Mend
 
 SURE = 1e-3  # the chance below which a misfit is not put down to noise
-TOLERATED = 0.2  # of a response's variation: a law with a smaller systematic misfit approximates it
+TOLERATED = 0.15  # of a response's variation: a law with a smaller misfit approximates it
+WILD = 6  # standard deviations of the other rows
 UNDERSTATED = 2  # error bars may be too small by this factor
 
 
@@ -57,7 +58,8 @@ def error_of(one: Observed) -> float:
 
 
 def tolerable(error: float, systematic: float) -> bool:
-    return bool(systematic < 0.5 or error * np.sqrt(systematic) < TOLERATED)
+    """The more of a misfit may be noise, the larger it must be to be plain."""
+    return bool(error * systematic**2 < TOLERATED)
 
 
 def is_gross(one: Observed, unknowns: float) -> bool:
@@ -92,9 +94,19 @@ def agreement_of(
         floor=float(noise.floor * np.sqrt(len(weights) / freedom)),
         share=float(noise.share * np.sqrt(len(weights) / freedom)),
         chi_square=squares / freedom if one.stated else 1.0,
-        drifts_along=drift.along if drift.share else "",
-        correlation=drift.neighbours,
+        drifts_along=drift.along if drift.chance < 0.01 else "",
+        wild=() if systematic > 0.5 else _wild(one),
     )
+
+
+def _wild(one: Observed) -> tuple[float, ...]:
+    """The few measured values that lie far off the fit, the farthest first."""
+    residuals = one.misfit / one.deviations
+    sizes = np.abs(residuals - np.median(residuals))
+    few = 1 + len(sizes) // 50
+    usual = np.sqrt(np.mean(np.partition(sizes, -few)[:-few] ** 2)) if len(sizes) >= 12 else np.inf
+    far = np.flatnonzero(sizes > WILD * max(usual, one.stated))
+    return tuple(map(float, one.measured[far[np.argsort(-sizes[far])]][:20]))
 
 
 def explained(observed: Sequence[Observed]) -> float:

@@ -65,7 +65,8 @@ def likeliest(
     # Where the equation is plainly wrong, its misfit is no noise, and must not choose the weights.
     if not np.isfinite(varying.length) or any(is_gross(o, len(values)) for o in varying.observed):
         return [(constant, 1.0)]
-    lead = constant.length - varying.length + _narrowing(constant, varying)
+    # Halved, since on few rows each kind has been tuned to the very residuals that judge it.
+    lead = (constant.length - varying.length + _narrowing(constant, varying)) / 2
     first, second = (varying, constant) if lead > 0 else (constant, varying)
     doubt = 1 / (1 + np.exp(min(abs(lead), 50)))
     return [(first, 1 - doubt), (second, doubt)][: 1 + (abs(lead) < PLAUSIBLE)]
@@ -107,7 +108,9 @@ def weighed(objective: Objective, values: np.ndarray, varying: bool) -> Solution
         objective = objective.weighted([_deviations(*pair) for pair in zip(before, noises)])
         observed = objective.compared(values)
         ratios = np.concatenate([a.deviations / b.deviations for a, b in zip(observed, before)])
-        if not ratios.max() > 1.02 * ratios.min():  # a common factor moves no minimum
+        # A common factor moves no minimum, unless a part of the noise is carried and stays.
+        ratios = np.r_[ratios, [1] * any(np.any(one.carried) for one in observed)]
+        if not ratios.max() > 1.01 * ratios.min():
             break
     return Solution(objective, values, observed, noises)
 
@@ -127,7 +130,7 @@ def _noises(one: Observed, both: bool = True) -> list[NoiseModel]:
     constant = NoiseModel(floor, 0.0, len(one.misfit) * np.log(2 * np.pi * np.e * floor**2) / 2)
     if not both:
         return [constant]
-    _, proportional, mixed = noise_models(one.misfit, one.fitted, RESOLUTION)
+    _, proportional, mixed = noise_models(one.misfit, _levels(one), RESOLUTION)
     if (ratios := one.measured / one.fitted).min() > 0:
         share = float(np.sqrt(np.mean(np.log(ratios) ** 2)) + RESOLUTION)
         saved = len(ratios) * np.log(proportional.share / share) - np.log(ratios).sum()
@@ -137,11 +140,19 @@ def _noises(one: Observed, both: bool = True) -> list[NoiseModel]:
     return [constant, min(proportional, mixed, key=lambda noise: noise.length)]
 
 
+def _levels(one: Observed) -> np.ndarray:
+    """The fitted values. A reading of exactly 0 is no surer than the smallest other reading."""
+    if one.measured.all() or not one.measured.any():
+        return one.fitted
+    least = np.abs(one.measured[one.measured != 0]).min()
+    return np.where(one.measured == 0, np.maximum(np.abs(one.fitted), least), one.fitted)
+
+
 def _deviations(one: Observed, noise: NoiseModel) -> np.ndarray:
     if one.stated:
         return one.deviations
     if not isinstance(noise, _LogNormal):
-        return noise.deviations(one.fitted)
+        return noise.deviations(_levels(one))
     # With these weights, the fit is stationary just where the fit of the logarithms is.
     logs = np.log(one.measured / one.fitted)
     mean = np.where(np.abs(logs) > 1e-8, np.expm1(logs) / logs, 1)

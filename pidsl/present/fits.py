@@ -9,7 +9,6 @@ from pidsl.model.model import Model
 from pidsl.model.units import Unit
 from pidsl.model.wording import counted, listed, percent
 from pidsl.present.fields import function_blocks
-from pidsl.present.laws import measured
 from pidsl.present.numbers import explained, significant, supported
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.symbolic import sides, unit_node, with_unit
@@ -30,9 +29,12 @@ def fit_page(record: FitRecord, components: bool = False) -> Page:
     )
     blocks: list[Block] = [] if record.found else ["The data contradicts this. Its best fit:"]
     blocks += [e for line in record.lines for e in sides(line.left, line.right, model, components)]
+    rough = any(one.error > 1e-3 for one in record.agreements)
     for constant in (c for c in record.constants if c.run is None):
         blocks.append(
-            Equation(name(constant.name), _estimated(constant, model.owners[constant.name].unit))
+            Equation(
+                name(constant.name), _estimated(constant, model.owners[constant.name].unit, rough)
+            )
         )
     blocks += (block for function in record.functions for block in function_blocks(function))
     blocks += _by_run(model, [c for c in record.constants if c.run is not None])
@@ -40,13 +42,15 @@ def fit_page(record: FitRecord, components: bool = False) -> Page:
     return Page(model, title, [*blocks, _quality(record)], fit_notes(record))
 
 
-def _estimated(constant: Fitted, unit: Unit | None = None) -> Node:
+def _estimated(constant: Fitted, unit: Unit | None = None, rough: bool = False) -> Node:
     """A value with its margin, or else with the ends of its interval."""
     value, (low, high) = constant.value, constant.interval
     near, far = sorted((value - low, high - value))
     shown = lambda node: with_unit(node, unit) if unit else node
-    if math.isfinite(far) and far <= LOPSIDED * near:
-        return shown(measured(Estimate(value, far)))
+    # Rough data may fix a value, such as a date, to more digits than ± shows.
+    is_fine = rough and far < 1e-6 * abs(value)
+    if math.isfinite(far) and far <= LOPSIDED * near and not is_fine:
+        return shown(Node("estimate", value=Estimate(value, far)))
     digits = 3 + (max(0, int(math.log10(abs(value) / far))) if value and 0 < far < math.inf else 0)
     ends = [number(significant(end, digits)) for end in (low, high) if math.isfinite(end)]
     words = lambda text: Node("words", value=text)
@@ -108,17 +112,13 @@ def _quality(record: FitRecord) -> tuple[Cell, ...]:
 
 
 def _noise(model: Model, one: Agreement, named: bool) -> str:
-    of = f" of {one.response}" * named
+    owner = model.owners.get(one.response)
+    of = f" of {one.response}" * (named or not owner)
     if one.noise == "stated":
         return f"reduced chi-square{of} {one.chi_square:.3g}"
-    owner = model.owners.get(one.response)
-    floor = (
-        _with_unit(one.floor / owner.unit.factor, owner.unit) if owner else f"{one.floor:.2g} in SI"
-    )
-    parts = [floor] * (one.noise != "proportional") + [percent(one.share)] * (
-        one.noise != "constant"
-    )
-    return f"scatter{of} {' and '.join(parts)}"
+    floor = _with_unit(one.floor / owner.unit.factor, owner.unit) if owner else f"{one.floor:.2g}"
+    parts = {"constant": [floor], "proportional": [percent(one.share)]}
+    return f"scatter{of} {' and '.join(parts.get(one.noise, [floor, percent(one.share)]))}"
 
 
 def _with_unit(value: float, unit: Unit, digits: int = 2) -> str:
@@ -126,7 +126,14 @@ def _with_unit(value: float, unit: Unit, digits: int = 2) -> str:
 
 
 def fit_notes(record: FitRecord) -> tuple[str, ...]:
-    notes = (*_misfits(record), *_mends(record), *_ambiguities(record), *_bounds(record))
+    notes = (
+        *_misfits(record),
+        *_mends(record),
+        *_differing(record),
+        *_wild(record),
+        *_ambiguities(record),
+        *_bounds(record),
+    )
     part = (
         f"The record is long, so stretches that cover {percent(record.covered)} of it were fitted."
     )
@@ -163,7 +170,26 @@ def _mends(record: FitRecord) -> Iterator[str]:
         yield f"{term}{where} would cut the misfit to {percent(mend.left)} of its size."
 
 
+def _differing(record: FitRecord) -> Iterator[str]:
+    if record.differing:
+        names = listed(list(record.differing))
+        yield f"The runs differ: declaring {names} `per run` would remove most of the misfit."
+
+
+def _wild(record: FitRecord) -> Iterator[str]:
+    for one in record.agreements:
+        if one.wild and one.error > NEGLIGIBLE and (owner := record.model.owners.get(one.response)):
+            values = [
+                _with_unit(owner.unit.from_si(value), owner.unit, 4) for value in one.wild[:3]
+            ]
+            which = listed(values + ["more"] * (len(one.wild) > 3))
+            far = f"{one.response} = {which}"
+            yield f"Far off the fit, and yet fitted: {far}. `where` leaves rows out."
+
+
 def _ambiguities(record: FitRecord) -> Iterator[str]:
+    if not record.found:  # what the data fixes of a wrong equation is of no interest
+        return
     if record.combinations:
         fixed = []
         for combination in record.combinations:

@@ -52,7 +52,7 @@ class Agreement:
     share: float = 0.0
     chi_square: float = 1.0  # for each degree of freedom, if the noise is stated
     drifts_along: str = ""  # the input along which neighbouring residuals are alike
-    correlation: float = 0.0  # of those neighbours
+    wild: tuple[float, ...] = ()  # measured values that lie far off the fit, in SI
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,7 @@ class FitRecord:
     free: tuple[int, ...] = ()  # which of the constants the data does not fix
     combinations: tuple[Combination, ...] = ()
     mends: tuple[Mend, ...] = ()
+    differing: tuple[str, ...] = ()  # unknowns that seem to differ between the runs
     widening: float = 1.0  # of the intervals by correlated residuals
     widened: bool = True  # whether the intervals allow for that
     rival: Mapping[str, float] = field(default_factory=dict)  # other values that fit as well

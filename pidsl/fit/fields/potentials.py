@@ -1,4 +1,4 @@
-"""Take an unmeasured pressure or potential out of a vector's equation, which its curl then fixes."""
+"""Take an unmeasured pressure or potential out of a vector equation, by way of its curl."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -16,8 +16,9 @@ from pidsl.fit.report import Assessment
 from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
 from pidsl.fit.tables.per_run import least_minima_of_runs
 from pidsl.fit.tables.response import MEASURED, Explained
-from pidsl.fit.tables.rows import RowFit, RowLine
+from pidsl.fit.tables.rows import RowFit, RowLine, error_atom
 from pidsl.fit.tables.search import JUDGING_ROWS
+from pidsl.fit.tables.waves import Waves
 from pidsl.fit.verdict import best_mend, gains_of
 from pidsl.fit.weighting import Solution, likeliest
 from pidsl.model.errors import PidslError
@@ -48,14 +49,14 @@ def fit_table(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -
         model, names_in(model, (law.misfit for law in laws), Role.UNKNOWN), len(labels)
     )
     check_size(sum(map(len, lines)), len(slots), all(line.stated for line in lines))
-    solutions, others = _solved(RowFit(lines, slots), equal)
+    solutions, others = _solved(fit := RowFit(lines, slots), equal)
     assessment = Assessment(solutions, classical=equal and not model.axes)
     mends = [_mend(model, assessment, i, balance.line) for i, balance in enumerate(balances)]
     record = assessment.record(model, task, labels, mends)
     portraits = [p for i, law in enumerate(laws) for p in _portraits(assessment, i, law, labels)]
     return replace(
         record,
-        rival=assessment.rival(model, others),
+        rival={} if Waves(fit).phases else assessment.rival(model, others),  # whole turns are none
         remarks=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         portraits=tuple(portraits),
     )
@@ -83,7 +84,7 @@ def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: 
         elif key == law.target.name:  # a first-order misfit is in the target's own terms
             deviations = values[order]
         else:
-            columns[error := Atom(name=f"±{key}")] = values[order]
+            columns[error := error_atom(key)] = values[order]
             carried.append(whole(slope, 2) * Polynomial.of(error, 2))
     spread = Polynomial.sum(carried) or None
     parts = columns, measured, runs[order], deviations, inputs, law.target.name in errors, spread
@@ -118,16 +119,19 @@ def _mend(model: Model, assessment: Assessment, index: int, number: int) -> Mend
     """Among the low powers of the inputs, and their products."""
     fit: Any = assessment.solution.objective
     line, values = fit.lines[index].taking(slice(JUDGING_ROWS)), assessment.solution.values
-    factors = [Polynomial.of(atom) for atom in line.inputs]
+    factors = [Polynomial.of(atom) for atom in line.exact_inputs]
     degrees = range(1, MENDING_DEGREE + (len(factors) < 6))
     terms = [
         ONE,
         *(reduce(mul, c) for n in degrees for c in combinations_with_replacement(factors, n)),
     ]
-    terms += [Polynomial.of(atom, -1) for atom in line.inputs]
+    terms += [Polynomial.of(atom, -1) for atom in line.exact_inputs]
     own = fit.on([line])
     residuals, slopes = own.linearised(values[None], tuple(own.slots.places))
-    columns = np.array([own.evaluated(line, term, values) for term in terms]) / line.deviations
+    columns = (
+        np.array([own.evaluated(line, term, values) for term in terms])
+        / own.compared(values)[0].deviations
+    )
     gains, nodes = (
         gains_of(residuals[0], slopes[0], columns),
         [written(t, model.axes) for t in terms],

@@ -11,7 +11,11 @@ from pidsl.fit.objective import LeastSquares, Observed, Slots
 from pidsl.fit.statement import functions_in
 from pidsl.model.numeric import evaluate
 from pidsl.model.polynomial import Atom, Polynomial
-from pidsl.numerics.linear import least_squares
+from pidsl.numerics.linear import least_squares, triangle
+
+
+def error_atom(name: str) -> Atom:
+    return Atom(name=f"±{name}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,11 @@ class RowLine:
     inputs: tuple[Atom, ...] = ()
     stated: bool = False
     spread: Polynomial | None = None  # what the errors of the inputs add to the misfit's variance
+
+    @property
+    def exact_inputs(self) -> list[Atom]:
+        """The misfit goes with the error of any other input, even where the equation is right."""
+        return [atom for atom in self.inputs if error_atom(atom.name) not in self.columns]
 
     def taking(self, rows: Any) -> "RowLine":
         take = lambda values: values[rows] if np.ndim(values) else values
@@ -71,16 +80,16 @@ class RowFit(LeastSquares):
     def _standardised(self, line: RowLine, values: np.ndarray, names: tuple[str, ...]) -> list[Any]:
         if line.spread is None:
             weights = 1 / line.deviations
-            parts = [part * weights for part in self._derived(line, line.misfit, values, names)]
+            parts = [part * weights for part in self.derived(line, line.misfit, values, names)]
         else:
-            misfit, *changes = self._derived(line, line.misfit, values, names)
-            spread, *growths = self._derived(line, line.spread, values, names)
+            misfit, *changes = self.derived(line, line.misfit, values, names)
+            spread, *growths = self.derived(line, line.spread, values, names)
             variance = line.deviations**2 + spread
             slopes = (a - misfit * b / (2 * variance) for a, b in zip(changes, growths))
             parts = [part / np.sqrt(variance) for part in (misfit, *slopes)]
         return [np.broadcast_to(parts[0], (len(values), len(line))), *parts[1:]]
 
-    def _derived(
+    def derived(
         self, line: RowLine, part: Polynomial, values: np.ndarray, names: tuple[str, ...] = ()
     ) -> list[Any]:
         """A polynomial's values on a line's rows, then its slopes for some unknowns."""
@@ -98,7 +107,7 @@ class RowFit(LeastSquares):
 
     def evaluated(self, line: RowLine, part: Polynomial, values: np.ndarray) -> np.ndarray:
         """For one set of values."""
-        return np.broadcast_to(self._derived(line, part, values[None])[0], (1, len(line)))[0]
+        return np.broadcast_to(self.derived(line, part, values[None])[0], (1, len(line)))[0]
 
     def compared(self, values: np.ndarray) -> list[Observed]:
         found = []
@@ -108,7 +117,7 @@ class RowFit(LeastSquares):
             if line.spread is not None:
                 carried = self.evaluated(line, line.spread, values)
                 deviations = np.sqrt(deviations**2 + carried)
-            inputs = {atom.name: line.columns[atom] for atom in line.inputs}
+            inputs = {atom.name: line.columns[atom] for atom in line.exact_inputs}
             parts = line.measured, misfit, deviations, line.runs, inputs, line.stated, carried
             found.append(Observed(line.name, *parts))
         return found
@@ -158,6 +167,24 @@ class Projected(LeastSquares):
         if (held != free).any():
             residuals = rest + (held[:, None] @ columns)[:, 0]
         return whole, residuals
+
+    def least(self, values: np.ndarray) -> np.ndarray:
+        """The values of all the slots. Linear ones that repeat one another share their part."""
+        whole, slots = self.completed(values)[0], self.fit.slots
+        if (
+            np.isinf([slots.low[self.solved], slots.high[self.solved]]).all()
+            and len(self.solved) > 1
+        ):
+            for own, columns in zip(whole, self.fit.linearised(whole, self.linear)[1]):
+                lengths = np.abs(columns).max(axis=1) + 1e-300
+                _, sizes, axes = np.linalg.svd(triangle((columns / lengths[:, None]).T), False)
+                seen = axes[sizes > 1e-12 * sizes[0]]
+                own[self.solved] = (
+                    seen.T @ seen @ (own[self.solved] * lengths) / lengths
+                    if len(seen) < len(lengths)
+                    else own[self.solved]
+                )
+        return whole
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         return self.completed(values)[1]

@@ -1,14 +1,14 @@
 """Find the least minimum of a fit with no starting values."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pidsl.fit.objective import polish
-from pidsl.fit.signs import SAME, phases, plainest
-from pidsl.fit.starts import draw_starts, spectral_rates
+from pidsl.fit.signs import SAME, plainest
+from pidsl.fit.starts import draw_starts
 from pidsl.fit.tables.rows import Projected, RowFit, RowLine
-from pidsl.model.polynomial import Atom
+from pidsl.fit.tables.waves import Waves
 from pidsl.numerics.nonlinear import Minima
 
 DRAWS = 200  # for each unknown that is searched for
@@ -35,52 +35,64 @@ def thinned(line: RowLine, count: int) -> RowLine:
 
 def least_minima(fit: RowFit, hints: np.ndarray | None = None) -> np.ndarray:
     """Sets of values for a fit whose slots are all shared, the best first."""
-    exact = fit.on([replace(line, spread=None) for line in fit.lines])
-    small, large = (
-        Projected(exact.on([thinned(line, rows) for line in exact.lines]))
-        for rows in (SEARCH_ROWS, JUDGING_ROWS)
-    )
-    if not len(small.sought):
-        return Projected(exact).completed(np.empty((1, 0)))[0]
-    rng, count = np.random.default_rng(0), DRAWS * len(small.sought)
-    drawn = _draws(exact, small.fit, count * (1 + RESTARTS), rng)[:, small.sought]
-    first, *later = np.split(drawn, 1 + RESTARTS)
-    best = _race(
-        small, large, first if hints is None else np.vstack([hints[:, small.sought], first])
-    )
-    for fresh in later if len(small.sought) > 1 else ():
+    fit = fit.on([replace(line, spread=None) for line in fit.lines])
+    on = lambda rows: Projected(fit.on([thinned(line, rows) for line in fit.lines]))
+    race = _Race(on(SEARCH_ROWS), on(JUDGING_ROWS), Waves(fit))
+    if not len(sought := race.small.sought):
+        return Projected(fit).least(np.empty((1, 0)))
+    rng, count = np.random.default_rng(0), DRAWS * len(sought)
+    first, *later = np.split(race.draws(count * (1 + RESTARTS), rng), 1 + RESTARTS)
+    best = race.run(first if hints is None else np.vstack([hints[:, sought], first]))
+    for fresh in later if len(sought) > 1 else ():
         # A wrong minimum is often right in part, as with two peaks out of three.
-        redrawn = rng.random(fresh.shape) < rng.choice([1.5 / len(small.sought), 1], (count, 1))
+        redrawn = rng.random(fresh.shape) < rng.choice([1.5 / len(sought), 1], (count, 1))
         mixed = np.where(redrawn, fresh, best.values[0])[redrawn.any(axis=1)]
-        before, again = best.squares[0], _race(small, large, mixed)
-        best = Minima.of(np.vstack([best.values, again.values]), np.r_[best.squares, again.squares])
+        before, best = best.squares[0], _together(best, race.run(mixed))
         if best.squares[0] >= before * (1 - SAME) and np.isfinite(before):
             break
-    typical = np.median(np.abs(first), axis=0)
-    whole = lambda values: large.completed(values)[0]
-    equal = best.values[best.squares <= best.squares[0] * (1 + SAME)]
-    leader = plainest(large, equal, typical, phases(exact, small.slots), whole)
-    return whole(np.vstack([leader, best.values[np.isfinite(best.squares)]]))
+    leader = race.plainest(best, np.median(np.abs(first), axis=0))
+    return race.large.least(np.vstack([leader, best.values[np.isfinite(best.squares)]]))
 
 
-def _draws(whole: RowFit, small: RowFit, count: int, rng: np.random.Generator) -> np.ndarray:
-    samples = {atom: np.ravel(v) for line in small.lines for atom, v in line.columns.items()}
-
-    def rates(atom: Atom, rng: np.random.Generator, count: int) -> np.ndarray:
-        line = [line for line in whole.lines if atom in line.columns][-1]
-        return spectral_rates(line.columns[atom], line.measured, rng, count)
-
-    misfits = [line.misfit for line in small.lines]
-    return draw_starts(misfits, small.slots, samples, count, rng, rates)
+def _together(first: Minima, second: Minima) -> Minima:
+    return Minima.of(np.vstack([first.values, second.values]), np.r_[first.squares, second.squares])
 
 
-def _race(small: Projected, large: Projected, starts: np.ndarray) -> Minima:
-    field, minima = FIELD * len(small.sought), polish(small, starts, 0, 0)
-    while field > FINALISTS:
-        minima = polish(small, minima.values[:field], LEG, 1e-5)
-        field //= 2
-    minima = polish(large, minima.values[:FINALISTS], 2 * LEG, 1e-9)
-    leaders = polish(large, minima.values[:2], 300, 1e-12)
-    return Minima.of(
-        np.vstack([leaders.values, minima.values[2:]]), np.r_[leaders.squares, minima.squares[2:]]
-    )
+@dataclass(frozen=True)
+class _Race:
+    """It is run on a few rows, and judged on more."""
+
+    small: Projected
+    large: Projected
+    waves: Waves
+
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        lines, slots = self.small.fit.lines, self.small.fit.slots
+        samples = {atom: np.ravel(v) for line in lines for atom, v in line.columns.items()}
+        misfits = [line.misfit for line in lines]
+        drawn = draw_starts(misfits, slots, samples, count, rng, self.waves.frequencies)
+        return drawn[:, self.small.sought]
+
+    def run(self, starts: np.ndarray) -> Minima:
+        field, minima = FIELD * len(self.small.sought), self._leg(self.small, starts, 0, 0)
+        while field > FINALISTS:
+            minima = self._leg(self.small, minima.values[:field], LEG, 1e-5)
+            field //= 2
+        minima = self._leg(self.large, minima.values[:FINALISTS], 2 * LEG, 1e-9)
+        leaders = self._leg(self.large, minima.values[:2], 300, 1e-12)
+        return _together(leaders, Minima.of(minima.values[2:], minima.squares[2:]))
+
+    def _leg(self, problem: Projected, starts: np.ndarray, steps: int, gain: float) -> Minima:
+        """An alias fits as well as the true wave, so it is put last."""
+        minima = polish(problem, starts, steps, gain)
+        if not self.waves.rates:
+            return minima
+        aliased = self.waves.aliased(problem.completed(minima.values)[0])
+        return Minima.of(minima.values, np.where(aliased, np.inf, minima.squares))
+
+    def plainest(self, minima: Minima, typical: np.ndarray) -> np.ndarray:
+        whole, names = lambda values: self.large.completed(values)[0], self.large.slots.names
+        equal = minima.values[minima.squares <= minima.squares[0] * (1 + SAME)]
+        turns = self.waves.half_turns(whole(equal[:1])[0])
+        halves = {names.index(name): half for name, half in turns.items() if name in names}
+        return plainest(self.large, equal, typical, halves, whole)

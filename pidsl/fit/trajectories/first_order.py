@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pidsl.fit.statement import Balance, bare, functions_in, names_in
+from pidsl.model.dimension import Exact
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import written
 from pidsl.model.factored import whole
 from pidsl.model.model import Model
-from pidsl.model.polynomial import ZERO, Atom, Polynomial
+from pidsl.model.polynomial import POWER, ZERO, Atom, Polynomial, monomial
 from pidsl.model.quantity import Role
 
 
@@ -56,6 +57,7 @@ def first_order(model: Model, balances: Sequence[Balance]) -> FirstOrder:
             rates[state] = (
                 solved[top] if state.derived(0) == top else Polynomial.of(state.derived(0))
             )
+    rates = {state: _rooted(rate) for state, rate in rates.items()}
     system = FirstOrder(model, rates, {atom: solved[atom] for atom in sensors.values()}, lines)
     for lag in system.lags:
         if (signal := bare(lag.arguments[0])) is None or any(signal.orders) or signal.name in lines:
@@ -127,6 +129,19 @@ def _eliminated(
         solved = {k: _replaced(part, atom, value) for k, part in solved.items()} | {atom: value}
         lines[atom.name] = balances[i].line
     return solved, lines
+
+
+def _rooted(rate: Polynomial) -> Polynomial:
+    """The root of a negative value is 0, so a tank that has drained stays empty."""
+
+    def factor(atom: Atom, power: Exact) -> tuple[Atom, Exact]:
+        if atom.function != POWER:
+            return atom, power
+        inner = _rooted(atom.inner)
+        inner = inner.apply("max", ZERO) if power > 0 and power % 1 else inner
+        return atom._replace(argument=inner.key), power
+
+    return Polynomial.collect((monomial(factor(*f) for f in m), c) for m, c in rate.terms.items())
 
 
 def _replaced(part: Polynomial, atom: Atom, value: Polynomial) -> Polynomial:

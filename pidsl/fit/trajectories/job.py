@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pidsl.data.deviations import load_measured_runs
 from pidsl.data.records import Run
-from pidsl.fit.correlation import drift_of
-from pidsl.fit.objective import SHARED, Slots, check_size, polish
+from pidsl.fit.correlation import SUSPECT, drift_of
+from pidsl.fit.objective import SHARED, Observed, Slots, check_size, polish
 from pidsl.fit.report import Assessment
 from pidsl.fit.signs import plainest
 from pidsl.fit.statement import Balance, names_in
 from pidsl.fit.trajectories.course import Course
 from pidsl.fit.trajectories.curves import on_all_samples, portraits_of
 from pidsl.fit.trajectories.first_order import FirstOrder, first_order
-from pidsl.fit.trajectories.laying import lay
+from pidsl.fit.trajectories.laying import FEWEST_STEPS, lay
 from pidsl.fit.trajectories.mending import mend_of
 from pidsl.fit.trajectories.mesh import refined, tolerance_of
-from pidsl.fit.trajectories.search import followed, raced
+from pidsl.fit.trajectories.search import followed, raced, ranked
 from pidsl.fit.trajectories.shooting import Shooting
 from pidsl.fit.verdict import SURE, TOLERATED, error_of
 from pidsl.fit.weighting import Solution, likeliest, weighed
@@ -32,6 +32,8 @@ from pidsl.results.fit import FitRecord, Start
 
 FLAT = 1e-5  # slopes are difference quotients, so a combination with a smaller one has none
 SAME = 1e-3  # sums of squares that differ by this share are equal, on the nodes of a search
+REPEATED = 0.03  # likewise, in two races
+EXACT = 1e-3  # of a response's variation: the steps of a search may err by so much
 SEARCHED, FITTED = 1_500, 10_000  # the most samples, after averaging
 RACES = 6
 REFINEMENTS = 6
@@ -51,7 +53,8 @@ def fit_trajectories(model: Model, task: Fit, balances: Sequence[Balance], data:
     course = lay(system, slots, runs, equal, FITTED)
     check_size(int(course.nodes.seen[:, course.measured].sum()), len(slots), spent=course.spent)
     shooting, minima = _searched(course, runs, equal)
-    again = lambda other: polish(other, minima, 15, 1e-4).values[0]
+    alike = minima[(minima < 0).sum(axis=1) <= (minima[0] < 0).sum()]
+    again = lambda other: polish(other, alike, 15, 1e-4).values[0]
     (first, chance), *others = likeliest(shooting, minima[0], equal, again)
     assessment = Assessment([(_on_fine_nodes(first), chance), *others], course.spent, FLAT)
     solution, final = assessment.solution, _shooting(assessment.solution)
@@ -71,48 +74,61 @@ def fit_trajectories(model: Model, task: Fit, balances: Sequence[Balance], data:
 
 def _searched(course: Course, runs: Sequence[Run], equal: bool) -> tuple[Shooting, np.ndarray]:
     """Minima, the best first. Races are run until one leaves only noise, or repeats the best."""
-    small, count = course, int(course.nodes.seen.any(axis=1).sum())
-    if count > 2 * SEARCHED:
-        stride = (
-            1
-            if set(course.slots.runs) - {SHARED}
-            else 1 + len(runs) * min(count // len(runs), 30) // SEARCHED
-        )
-        small = lay(course.system, course.slots, runs[::stride], equal, SEARCHED)
-    races: list[tuple[float, Shooting, np.ndarray]] = []
+    small, best = _for_searching(course, runs, equal), None
     for seed in tracked(range(RACES), "searches"):
-        shooting = Shooting(*raced(small, seed))
-        minima = polish(shooting, shooting.known.values, 15, 1e-5)
-        if not np.isfinite(least := minima.squares[0]):
+        if not (race := _race(small, seed)):
             continue
-        repeated = any(abs(least / squares - 1) < 30 * SAME for squares, *_ in races[:1])
-        values = minima.values[np.isfinite(minima.squares)]
-        tied = values[minima.squares[: len(values)] <= least * (1 + SAME)]
-        values = np.vstack(
-            [plainest(shooting, tied, shooting.weights.typical, {}, same=SAME), values]
-        )
-        races = sorted([*races, (least, shooting, values)], key=lambda race: race[0])
-        if repeated or _looks_like_noise(races[0][1], races[0][2][0]):
+        repeated = best and abs(race.squares / best.squares - 1) < REPEATED
+        best = race if not best or race.squares < best.squares * (1 - SAME) else best
+        if repeated or _looks_like_noise(best.shooting, best.minima[0]):
             break
-    if not races:
+    if not best:
         hint = "give bounds to the unknowns, or an initial value with `given`"
         raise PidslError("every trajectory that was tried blows up", hint=hint)
-    _, shooting, values = races[0]
-    if small is not course:
-        return Shooting(*followed(course, shooting.weights, values[0])), values[:1]
-    return shooting, values
+    if small is course:
+        return best.shooting, best.minima
+    return Shooting(*followed(course, best.shooting.weights, best.minima[0])), best.minima[:1]
+
+
+def _for_searching(course: Course, runs: Sequence[Run], equal: bool) -> Course:
+    """Of a long record, some pieces. Of many runs, some, unless each has unknowns of its own."""
+    if (count := int(course.nodes.seen.any(axis=1).sum())) <= 2 * SEARCHED:
+        return course
+    if set(course.slots.runs) <= {SHARED}:
+        runs = runs[:: 1 + min(count, FEWEST_STEPS * len(runs)) // SEARCHED]
+    return lay(course.system, course.slots, runs, equal, SEARCHED)
+
+
+class _Finish(NamedTuple):
+    squares: float
+    shooting: Shooting
+    minima: np.ndarray
+
+
+def _race(course: Course, seed: int) -> _Finish | None:
+    shooting = Shooting(*raced(course, seed))
+    polished = polish(shooting, shooting.known.values, 15, 1e-5)
+    if not np.isfinite(polished.squares[0]):
+        return None
+    trials = shooting.solved(polished.values[np.isfinite(polished.squares)])
+    trials = ranked(shooting.course, shooting.weights, trials)
+    tied, near = (trials.values[trials.squares <= trials.squares[0] * f] for f in (1 + SAME, 4))
+    leader = plainest(shooting, tied, shooting.weights.typical, {}, same=SAME)
+    return _Finish(float(trials.squares[0]) + 1e-6, shooting, np.vstack([leader, near]))
 
 
 def _looks_like_noise(shooting: Shooting, values: np.ndarray) -> bool:
-    """The larger a misfit, the less it takes to suspect that neighbours share it."""
+    """A small misfit does unless neighbours surely share it. A large one needs many rows too."""
     observed = shooting.compared(values)
     fitted = (len(values) + shooting.course.spent) / len(observed)
-    level = lambda one: (
-        SURE if error_of(one) < TOLERATED / 4 else 0.05 if len(one.misfit) > 10 * fitted else 1
-    )
-    return all(
-        error_of(one) < 1e-4 or drift_of(one, fitted).chance > level(one) for one in observed
-    )
+
+    def is_noise(one: Observed) -> bool:
+        error, chance = error_of(one), drift_of(one, fitted).chance
+        if error < TOLERATED / 3:
+            return error < EXACT or chance > SURE
+        return len(one.misfit) > 10 * fitted and chance > SUSPECT
+
+    return all(map(is_noise, observed))
 
 
 def _on_fine_nodes(solution: Solution) -> Solution:

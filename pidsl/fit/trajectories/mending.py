@@ -30,10 +30,11 @@ def mend_of(shooting: Shooting, values: np.ndarray) -> Mend | None:
     changes, nodes = np.zeros((1, len(course.places))), sweep.steps.nodes
     at_ends = sweep.equations.at(nodes.ends, sweep.paths[0].T[: len(system.rates), None], changes)
     at_middles = sweep.equations.at(nodes.middles, sweep.steps.middles.T[:, None], changes)
-    offers, columns = [], []
+    offers, columns, ranks = [], [], []
     for i in np.flatnonzero(sweep.equations.forced).tolist():
         state = course.columns[i]
-        for node, term in _terms(shooting, state):
+        for rank, (node, term) in enumerate(_terms(shooting, state, paths[0])):
+            ranks.append(rank)  # of terms that do about equally, the plainer comes first
             ends, middles = (at(term) + np.zeros((1, len(nodes))) for at in (at_ends, at_middles))
             offers.append(
                 (state, node, term, course.sizes[course.measured[0]] / np.abs(ends).mean())
@@ -44,22 +45,27 @@ def mend_of(shooting: Shooting, values: np.ndarray) -> Mend | None:
     gains = gains_of(sweep.residuals[0], sweep.slopes[0], np.array(columns))
     before = Sweep(course, shooting.weights, trials.values, trials.paths).squares[0]
     found = []
-    for i in np.argsort(-gains.round(6), kind="stable")[:TRIED]:
+    for i in np.argsort(-gains * (1 - 0.01 * np.array(ranks) ** 0.5), kind="stable")[:TRIED]:
         state, node, term, size = offers[i]
         after = _squares_with(shooting, replace(trials, paths=paths), state, term, size)
         found.append(Mend(system.lines[state.name], node, float(np.sqrt(after / before))))
     freedom = course.nodes.seen[:, course.measured].sum() - len(values) - course.spent
-    return mend_if_sure(min(found, key=lambda mend: mend.left), freedom, len(offers))
+    best = min(found, key=lambda mend: np.nan_to_num(mend.left, nan=np.inf))
+    return mend_if_sure(found[0] if found[0].left < 1.1 * best.left else best, freedom, len(offers))
 
 
-def _terms(shooting: Shooting, state: Atom) -> list[tuple[Node, Polynomial]]:
+def _terms(shooting: Shooting, state: Atom, path: np.ndarray) -> list[tuple[Node, Polynomial]]:
     system, model = shooting.course.system, shooting.course.system.model
     rate, owner = Polynomial.of(state.derived(0)), model.owners[state.name]
     dimension = owner.dimension / model.quantities[model.axes[0]].dimension ** (state.orders[0] + 1)
     direction = owner.direction.at(model.index(state.name))
     target = Expression(written(rate, model.axes), dimension, direction, (rate,))
-    known = {*system.rates, *map(model.atom, system.inputs)}
-    terms = candidates(model, target, state.orders[0], known.__contains__)
+    seen = dict(zip(system.rates, path.T))
+    for name, signals in shooting.course.signals.items():
+        seen[model.atom(name)] = np.concatenate([signal.values for signal in signals])
+    extents = {atom: (float(values.min()), float(values.max())) for atom, values in seen.items()}
+    usable = lambda atom: atom in seen or atom.name in model.constants
+    terms = candidates(model, target, state.orders[0], usable, extents)
     return [(term.form, term.components[0]) for term in terms]
 
 

@@ -18,6 +18,7 @@ FIRST_NOISE = 0.03  # of a response's size
 FIELD, FEWEST = 16, 6  # trials for each unknown; and in all, however long the record
 NODE_BUDGET = 6_000  # of all the trials together
 FINALISTS = 4
+SIGN_PRICE = 4  # as a chi-square, for each negative value
 STIFF = 300  # the fastest rate times a step, beyond which the steps stay crude
 STIFF_LEAN = 0.55  # nearly the trapezoidal rule, but what is fast dies away
 DRAWS = NODE_BUDGET // 10
@@ -50,7 +51,7 @@ def raced(course: Course, seed: int) -> tuple[Course, Weights, Trials]:
         if not np.isfinite(trials.squares).any():
             break
         count = max(FINALISTS, count // 2)
-        trials = _distinct(_ranked(course, weights, trials))[:count]
+        trials = _distinct(ranked(course, weights, trials))[:count]
         if (
             leg
             and weights.lean < 1
@@ -90,14 +91,19 @@ def _is_stiff(course: Course, weights: Weights, trials: Trials) -> bool:
     return bool(kept.min(initial=1) < 1 / STIFF)
 
 
-def _ranked(course: Course, weights: Weights, trials: Trials) -> Trials:
-    """Over too long a step a fast decay looks like a slow one, so such steps count as misfit."""
+def ranked(course: Course, weights: Weights, trials: Trials) -> Trials:
+    """Over too long a step a fast decay looks like a slow one, so such steps count as misfit.
+
+    A negative value must fit clearly better, since a law run backwards may fit nearly as well.
+    """
     trials = trials[np.isfinite(trials.squares)]
-    if weights.lean:
-        return trials[np.argsort(trials.squares, kind="stable")]
-    errors = step_errors(Sweep(course, weights, trials.values, trials.paths), trials)
-    doubt = np.minimum(errors, 1).mean(axis=1) / FIRST_NOISE
-    return trials[np.argsort(trials.squares * (1 + doubt**2), kind="stable")]
+    if not weights.lean:
+        errors = step_errors(Sweep(course, weights, trials.values, trials.paths), trials)
+        doubt = np.minimum(errors, 1).mean(axis=1) / FIRST_NOISE
+        trials = replace(trials, squares=trials.squares * (1 + doubt**2))
+    price = np.exp(SIGN_PRICE * (trials.values < 0).sum(axis=1) / course.nodes.seen.sum())
+    trials = replace(trials, squares=trials.squares * price)
+    return trials[np.argsort(trials.squares, kind="stable")]
 
 
 def _distinct(trials: Trials) -> Trials:
