@@ -62,7 +62,7 @@ def record_of(model: Model, task: Discover, leader: Candidate) -> DiscoveryRecor
 
 
 def with_law(record: DiscoveryRecord, law: Law, leader: Candidate) -> DiscoveryRecord:
-    if not record.model.having(Role.PARAM):
+    if not record.model.having(Role.PARAM) or law.functions:  # a function has scales of its own
         return replace(record, law=law)
     over_runs = tuple(scalings(record.model, law.sides(rounded=True)))
     return replace(

@@ -10,6 +10,7 @@ from pidsl.model.expression import Node, call, name, number, power, product, tot
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Quantity
+from pidsl.model.recharting import space_line
 from pidsl.model.tasks import Collapse, Expression, Fit, Task
 from pidsl.model.units import Unit
 from pidsl.model.wording import counted
@@ -85,6 +86,7 @@ def model_page(model: Model, components: bool = False) -> Page:
         else Equation(name(q.name), unit_node(q.unit), "in", q.role)
         for q in model.quantities.values()
     ]
+    blocks += [f"The coordinates: `{space_line(model)}`."] if model.chart.curved else []
     blocks += [Equation(name(key), let.node, label="let") for key, let in model.lets.items()]
     if model.givens:
         blocks += ["Given:"]
@@ -180,6 +182,9 @@ def library_page(library: "LibraryRecord", components: bool = False) -> Page:
         parts = enumerate(target.components)
         sums = [(spelt(part), list(map(spelt, library.polynomials(i)))) for i, part in parts]
     blocks: list[Block] = [Equation(left, total(forms), "∼", listed=True) for left, forms in sums]
+    if hidden := library.hidden_forms:
+        blocks += ["And with what is unknown or unmeasured:"]
+        blocks += [Equation(target.node, total(hidden), "∼", listed=True)]
     counts = list(library.counts.items())
     rows = [
         [principle, str(counts[i - 1][1] - left) if i else "", str(left)]

@@ -7,14 +7,16 @@ from functools import cached_property
 import sympy as sp
 
 from pidsl.model.errors import PidslError
-from pidsl.model.expression import Node, name, product
+from pidsl.model.expression import Node, call, name, product
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom, Polynomial
+from pidsl.model.quantity import Role
 from pidsl.model.symbols import to_sympy
 from pidsl.model.tasks import Discover, Expression
 from pidsl.symbolic.group import declared_names
 from pidsl.symbolic.library.carriers import carrier_node, fresh_names
 from pidsl.symbolic.library.census import census
+from pidsl.symbolic.library.functions import function_terms
 from pidsl.symbolic.library.terms import Generator, Term
 
 
@@ -52,6 +54,15 @@ class LibraryRecord:
     def forms(self) -> list[Node]:
         """The candidates in vector form."""
         return [product([carrier, t.form]) for carrier, t in zip(self.carriers, self.terms)]
+
+    @cached_property
+    def hidden_forms(self) -> list[Node]:
+        """The candidates with an unknown function, and the gradients of unmeasured fields."""
+        model, generator = self.model, self.generator
+        terms = [t for q in model.having(Role.FUNCTION) for t in function_terms(generator, q)]
+        parts = [(term.carriers.powers(0), term.form) for term in terms]
+        parts += [(powers, call("grad", name(key))) for key, powers in generator.potentials.items()]
+        return [product([carrier_node(model, powers), form]) for powers, form in parts]
 
     @cached_property
     def counts(self) -> dict[str, int]:

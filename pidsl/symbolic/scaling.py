@@ -68,6 +68,11 @@ def scale_givens(model: Model, fixed: Mapping[str, Exponents] | None = None) -> 
             f"{model.file} has no equation to make dimensionless",
             hint="state one, such as: given dt(T) = alpha*lap(T)",
         )
+    for given in model.givens:
+        held = (model.owners[atom.name] for part in given.residuals for atom in part.atoms())
+        if function := next((owner for owner in held if owner.arguments), None):
+            cause = f"the function {function.name} has no scale that would make it dimensionless"
+            raise PidslError(cause, given.span, "put a constant of its unit in its place")
     parts = [list(zip(g.left.components, g.right.components)) for g in model.givens]
     scaling = nondimensionalize(model, [equation for part in parts for equation in part], fixed)
     scaled = iter(scaling.equations)

@@ -151,3 +151,14 @@ def test_the_user_may_place_a_function():
 def test_a_forgotten_function_is_named(name):
     result = discover(FIELD + "unknown D [m^2/s]\ndiscover dt(c)", noisy(solved(name), 0.01))
     assert not result.found and "`unknown D(x) [m^2/s]`" in notes(result)
+
+
+def test_a_function_of_the_wrong_argument_is_told_the_right_one():
+    result = discover(FIELD + "unknown D(t) [m^2/s]\ndiscover dt(c)", noisy(solved("layers"), 0.01))
+    assert not result.found and "`unknown D(x) [m^2/s]`" in notes(result)
+
+
+def test_the_library_lists_where_a_function_may_stand():
+    library = pidsl.parse(FIELD + "unknown D(x) [m^2/s]\ndiscover dt(c)").library()
+    assert "∂(D(x) ∂c/∂x)/∂x" in str(library)
+    assert "present" in library.why("div(D*grad(c))") and "absent" in library.why("D*c^9*lap(c)")

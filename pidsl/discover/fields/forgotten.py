@@ -14,7 +14,6 @@ import numpy as np
 from pidsl.discover.exploration import with_functions
 from pidsl.discover.fields.study import WeakStudy
 from pidsl.discover.hypotheses.hypothesis import DEPARTURE_COST, Hypothesis, priced
-from pidsl.discover.hypotheses.learnt import learnt
 from pidsl.discover.hypotheses.plain import inner_unknowns
 from pidsl.discover.selection import uncertainty
 from pidsl.discover.selection.ranking import Candidate, Ranking
@@ -31,7 +30,8 @@ from pidsl.symbolic.library.functions import function_terms, functions_in
 from pidsl.symbolic.library.terms import Generator
 
 LIGHTEST = 30  # terms: what was forgotten shows in the main ones
-MODES = 12
+MODES = 12  # of a coefficient, at first
+TRIED = 3
 TELLING = 0.3  # the share of a misfit that a varying coefficient must take up, to be tried
 
 
@@ -41,7 +41,7 @@ def with_forgotten(ranking: Ranking, study: WeakStudy) -> Ranking:
     for models in (_with_pressure(leader.hypothesis.generator), _curved(leader, study)):
         for hypothesis in () if ranking.candidates[0].near_noise else _lightest(leader, models):
             ranking = ranking.tried(hypothesis)
-    if not ranking.candidates[0].near_noise and (variation := _likeliest(leader, study)):
+    for variation in () if ranking.candidates[0].near_noise else _likeliest(leader, study):
         ranking = _with_variation(ranking, leader, study, variation)
     return ranking
 
@@ -92,8 +92,8 @@ class _Variation(NamedTuple):
     axis: str
 
 
-def _likeliest(leader: Candidate, study: WeakStudy) -> _Variation | None:
-    """The coefficient or source, and the axis, along which the residual varies most tellingly.
+def _likeliest(leader: Candidate, study: WeakStudy) -> list[_Variation]:
+    """The coefficients or sources, each with the axis along which it takes up most residual.
 
     This needs no integration: each row is taken to have the coefficient of its centre.
     """
@@ -115,30 +115,32 @@ def _likeliest(leader: Candidate, study: WeakStudy) -> _Variation | None:
         if high > low and count > 1:
             shapes = np.column_stack([series.mode(k, [centres[:, place]]) for k in range(count)])
             for column, key, dimension, direction in _coefficients(leader, design):
+                if key in model.quantities and axis in model.quantities[key].arguments:
+                    continue
                 columns = np.hstack([design[:, :-1], column[:, None] * shapes])
                 left = np.sum(least_squares(columns, design[:, -1])[1] ** 2)
                 gain = solution.residual - left * (1 + count / dictionary.independent)
                 variations.append(_Variation(gain / misfit, key, dimension, direction, axis))
-    best = max(variations, key=lambda variation: variation.share, default=None)
-    return best if best and best.share > TELLING else None
+    best = {each.name: each for each in sorted(variations, key=_share) if each.share > TELLING}
+    return sorted(best.values(), key=_share)[-TRIED:]
+
+
+def _share(variation: _Variation) -> float:
+    return variation.share
 
 
 def _coefficients(
     leader: Candidate, design: np.ndarray
 ) -> Iterator[tuple[np.ndarray, str, Dimension, Direction]]:
-    """The rows of each term with an unknown constant, and of a source in each component."""
+    """The rows of each term with an unknown, and of a source in each component."""
     generator, dictionary = leader.hypothesis.generator, leader.dictionary
     model, target = generator.model, generator.task.target
     for i, (column, term) in enumerate(zip(leader.solution.subset, leader.terms)):
-        powers = dictionary.powers(column)
-        if key := next((k for k, p in term.unknowns(model, powers).items() if p == 1), None):
-            yield (
-                design[:, i],
-                key,
-                model.quantities[key].dimension,
-                model.quantities[key].direction,
-            )
-        elif dictionary.block_of(column).fresh and not learnt([term]):
+        unknowns = [k for k, p in term.unknowns(model, dictionary.powers(column)).items() if p == 1]
+        if held := [*functions_in(term), *unknowns]:
+            quantity = model.quantities[held[0]]
+            yield design[:, i], quantity.name, quantity.dimension, quantity.direction
+        elif dictionary.block_of(column).fresh:
             yield design[:, i], unused("k", declared_names(model)), term.missing, Direction()
     if target.direction.rank > 1:
         return

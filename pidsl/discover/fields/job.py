@@ -18,7 +18,7 @@ from pidsl.discover.hypotheses import wider
 from pidsl.discover.hypotheses.plain import stages, with_own_terms
 from pidsl.discover.methods import thresholded
 from pidsl.discover.selection.ranking import Ranking
-from pidsl.model.errors import located
+from pidsl.model.errors import PidslError, located
 from pidsl.model.model import Model
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover
@@ -99,6 +99,9 @@ def _answer(
     generator = Generator(plain.model, task, known) if known else plain
     study = WeakStudy(Projection(model, layouts))
     if task.method == "stls" or selector is not None:
+        for function in model.having(Role.FUNCTION):
+            cause = f"only the default method can learn the function {function.name}"
+            raise PidslError(cause, function.span, "leave out `method` and any selector")
         record, findings = thresholded.answer(generator, study, fitted, selector)
     else:
         relations = (*plain.residuals, *(r for each in obeyed for r in each.residuals))

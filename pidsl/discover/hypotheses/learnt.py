@@ -104,7 +104,11 @@ class FunctionFit:
     def _tried(self, base: Sequence[Term], term: Term) -> Iterator[_Trial]:
         """With as many modes as lower the residual by more than their price."""
         others = (other for other in learnt(base) if other.function != _function(term))
-        counts = {t.unfitted: int(np.count_nonzero(t.series.weights)) for t in others if t.unfitted}
+        counts = {
+            t.unfitted: int(np.count_nonzero(t.series.weights))
+            for t in others
+            if t.unfitted and t.unfitted in self.modes
+        }
         fixed, samples = self._columns(counts), self.dictionary.independent
         plain = [self.column[other] for other in base if other in self.column]
         if not (own := self._columns({term: max(0, int(samples / 2) - len(fixed) - len(plain))})):

@@ -8,6 +8,7 @@ from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.tasks import Expression
 from pidsl.symbolic.echelon import Echelon
 from pidsl.symbolic.library import factors
+from pidsl.symbolic.library.functions import function_terms, functions_of
 from pidsl.symbolic.library.terms import Generator, Term, is_multiple
 
 
@@ -33,6 +34,8 @@ def explain(generator: Generator, terms: tuple[Term, ...], term: Expression) -> 
         return (
             f"{term} is absent: {hidden[0]} is unmeasured, so at most its gradient is in the law."
         )
+    if names := set[str]().union(*map(functions_of, term.components)):
+        return _with_functions(generator, term, slots, names)
     if not (vector := generator.vector(term.components)):
         if generator.potentials and any(map(generator.relations.reduce, term.components)):
             return f"{term} is absent: as a gradient, it is part of {min(generator.potentials)}."
@@ -44,6 +47,15 @@ def explain(generator: Generator, terms: tuple[Term, ...], term: Expression) -> 
         used = sorted(recipe, key=terms.index)
         return f"{term} is present, through {', '.join(str(t.form) for t in used)}."
     return f"{term} is absent: {_reason(generator, term, slots)}."
+
+
+def _with_functions(
+    generator: Generator, term: Expression, slots: list[int], names: set[str]
+) -> str:
+    own = (t for name in names for t in function_terms(generator, generator.model.quantities[name]))
+    if any(term.components == tuple(t.components[i] for i in slots) for t in own):
+        return f"{term} is present."
+    return f"{term} is absent: a function stands in the lightest terms of its unit, or in `terms`."
 
 
 def _reason(generator: Generator, term: Expression, slots: list[int]) -> str:
