@@ -41,6 +41,10 @@ def with_forgotten(ranking: Ranking, study: WeakStudy) -> Ranking:
     for models in (_with_pressure(leader.hypothesis.generator), _curved(leader, study)):
         for hypothesis in () if ranking.candidates[0].near_noise else _lightest(leader, models):
             ranking = ranking.tried(hypothesis)
+    undivided = (
+        c for c in ranking.candidates if c.hypothesis.admitted and not c.hypothesis.denominator
+    )
+    leader = next(undivided)
     for variation in () if ranking.candidates[0].near_noise else _likeliest(leader, study):
         ranking = _with_variation(ranking, leader, study, variation)
     return ranking
