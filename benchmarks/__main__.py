@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from benchmarks import commands, equations, groups, growth, page, reading
+from benchmarks import commands, equations, formulas, groups, growth, page, reading
 
 SECTIONS = {
     "lines": equations.one_dimension,
@@ -12,7 +12,7 @@ SECTIONS = {
     "runs": equations.runs,
     "symbolic": groups.symbolic,
     "collapse": groups.collapse,
-    "formulas": groups.formulas,
+    "formulas": formulas.formulas,
     "growth": growth.growth,
     "reading": reading.reading,
     "commands": commands.commands,

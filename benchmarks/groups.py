@@ -1,6 +1,5 @@
 """Pi bases beside pint's, the largest library, and `collapse` beside the papers' methods."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -12,7 +11,7 @@ import numpy as np
 import pint
 
 import pidsl
-from benchmarks import peers, textbook
+from benchmarks import peers
 from benchmarks.equations import COSTS, FIRST_SEED
 from benchmarks.measure import measure, table
 from benchmarks.scoring import PLAIN, ask, example, score_groups, summary
@@ -103,23 +102,3 @@ def collapse(quick: bool) -> Iterator[str]:
             )
             rows.append([label, f"`{method}`", *run.cells, summary(run.answers, PLAIN)])
     yield table("Finding groups", f"data | method | {COSTS} | right, exponent error", rows)
-
-
-def ask_formula(case: tuple) -> tuple:
-    text, data, fresh = case
-    return ask(text, data), fresh
-
-
-def formula_outcome(answer: tuple) -> str:
-    return "none" if answer[0].law is None else "exact" if textbook.is_exact(*answer) else "inexact"
-
-
-def formulas(quick: bool) -> Iterator[str]:
-    cases = []
-    for seed, line in enumerate(textbook.FORMULAS.splitlines()[:: 25 if quick else 2], 2000):
-        draw = partial(textbook.experiment, *line.split(" | ")[1:])
-        cases.append((*draw(seed), draw(seed + 1000)[1]))
-    run = measure(ask_formula, cases, formula_outcome)
-    counts = Counter(run.answers)
-    row = [len(cases), counts["exact"], counts["inexact"], counts["none"], *run.cells]
-    yield table("Textbook formulas", "formulas | exact | inexact | none | time | memory", [row])

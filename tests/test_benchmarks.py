@@ -12,7 +12,7 @@ if sys.platform != "linux":
 pytest.importorskip("pysindy")
 
 # ruff: noqa: E402
-from benchmarks import equations, groups, page, peers
+from benchmarks import equations, formulas, groups, page, peers
 from benchmarks.equations import truth
 from benchmarks.measure import MB, command, measure
 from benchmarks.scoring import Score, ask, compare, example, score_groups, score_law, summary
@@ -72,3 +72,10 @@ def test_the_cluster_s_flow_streams_from_its_store(tmp_path, monkeypatch):
     monkeypatch.setattr("pidsl.data.arrays.CHUNK_BYTES", 2**18)
     score = cluster.score(ask(cluster.MODEL, tmp_path / "flow.zarr"))
     assert score.right and score.error < 0.01
+
+
+def test_a_formula_is_judged_beyond_its_data():
+    each = formulas.case("a line | y[m] = a+2*b | a[m] b[m]", correlation=False, noise=0.01)
+    assert formulas.outcome(formulas.by_pidsl, each)[0] == "right"
+    clipped = lambda rows: rows.a.clip(1, 5) + 2 * rows.b.clip(1, 5)
+    assert formulas.outcome(lambda _: (clipped, []), each)[0] == "wrong"

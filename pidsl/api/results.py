@@ -14,7 +14,8 @@ from pidsl.api.display import Result
 from pidsl.api.fits import FitResult
 from pidsl.data.load import load_table
 from pidsl.model.errors import PidslError, suggest
-from pidsl.results.collapse import CollapseRecord, Columns, product_values
+from pidsl.model.inputs import computed, measured
+from pidsl.results.collapse import CollapseRecord, Columns, Offer, product_values
 from pidsl.results.discovery import DiscoveryRecord, Law
 from pidsl.results.fit import FitRecord
 from pidsl.shooting.simulation import Input, Simulator, ascending, interpolated
@@ -33,7 +34,29 @@ def publish(record: CollapseRecord | DiscoveryRecord | FitRecord) -> Any:
     return public(**{field.name: getattr(record, field.name) for field in fields(record)})
 
 
+class Formula:
+    """An entry of the shortlist of a `collapse`. It is used as a result with that law would be."""
+
+    def __init__(self, result: "Collapse", offer: Offer) -> None:
+        self.error, self.explains = offer.error, offer.explains
+        self.law, self.groups, self.output = result.law, result.groups, result.output
+        self.unknowns, self.intervals = result.unknowns, result.intervals
+        self.predict, self.in_range = result.predict, result.in_range
+
+    def __repr__(self) -> str:
+        return f"<formula: {self.output} = {self.law.rhs}, error {self.error:.2g}>"  # type: ignore[union-attr]
+
+
 class Collapse(Result, CollapseRecord):
+    @property
+    def shortlists(self) -> list[list[Formula]]:
+        """For each target, the best formulas, best first."""
+        return [[Formula(self.offering(r, o), o) for o in r.shortlist] for r in self.responses]
+
+    @property
+    def shortlist(self) -> list[Formula]:
+        return self.shortlists[0]
+
     def predict(self, table: Any) -> Any:
         """The target for new rows, in its declared unit. A row with a gap gives NaN.
 
@@ -73,11 +96,12 @@ class Collapse(Result, CollapseRecord):
                 yield f"{label} away from {value:.4g}, its only value in the data", moved
 
     def _columns(self, table: Any, wanted: list[str]) -> tuple[dict[str, Any], int]:
-        names = [name for name in wanted if name not in self.model.constants]
+        names, constants = measured(self.model, wanted), self.posed.constants
         if not names:
-            return dict(self.model.constants), len(table) if hasattr(table, "iloc") else 1
+            return dict(constants), len(table) if hasattr(table, "iloc") else 1
         columns = load_table(self.model, names, table, keep_gaps=True).columns
-        return {**self.model.constants, **columns}, len(columns[names[0]])
+        lets = computed(self.model, wanted, columns)
+        return {**constants, **columns, **lets}, len(columns[names[0]])
 
 
 class Discovery(Result, DiscoveryRecord):

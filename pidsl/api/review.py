@@ -9,6 +9,7 @@ from pidsl.collapse.units import check_units
 from pidsl.data.describe import describe, measured_names
 from pidsl.model import model as checked
 from pidsl.model.errors import PidslError, Problem
+from pidsl.model.inputs import measured
 from pidsl.model.tasks import Collapse, Fit, Task
 from pidsl.present.escapes import own_symbol
 from pidsl.present.symbolic import basis_page, check_page
@@ -43,7 +44,10 @@ def check(model: Model, data: Any = None, list_dropped: bool = False) -> Shown:
 
 def _needed(model: checked.Model, task: Task) -> list[str]:
     if isinstance(task, Collapse):
-        names = [*task.inputs, *(output.name for output in task.outputs)]
+        names = [
+            *measured(model, [*task.inputs, *task.lets]),
+            *(output.name for output in task.outputs),
+        ]
     elif isinstance(task, Fit):
         names = [atom.name for atom in task.atoms()]
     else:

@@ -1,78 +1,92 @@
-"""Give an attempt its closed forms, and keep just the groups that they need."""
+"""Give a reduction its formulas. A law has the last word on the groups and the output."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import sympy as sp
+import numpy as np
 
-from pidsl.collapse.attempt import Attempt
-from pidsl.collapse.intervals import free_exponents
-from pidsl.collapse.response import Verdict, closed_form, respond
-from pidsl.collapse.search import MOST_GROUPS
-from pidsl.collapse.space import independent
-from pidsl.results.estimate import Estimate
-from pidsl.symbolic.basis import basis_of_span
-
-Intervals = Mapping[str, Mapping[str, Estimate]]
-
-
-def intervals(attempt: Attempt) -> Intervals:
-    return free_exponents(attempt.space, attempt.answers, attempt.groups, attempt.outputs)
+from pidsl.collapse import frame
+from pidsl.collapse.assessment import TIGHT, Assessment, respond
+from pidsl.collapse.exponents.customary import is_simple, named
+from pidsl.collapse.formula.verdict import Shortlist, shortlist
+from pidsl.collapse.offers import Written, written
+from pidsl.collapse.reduction import Reduction
+from pidsl.collapse.wording import Wording, change_of_basis, plainest
+from pidsl.symbolic.group import Group
 
 
-def with_laws(attempt: Attempt) -> tuple[Attempt, Intervals]:
-    """The attempt with its formulas, and the free exponents of the groups that remain."""
-    if wider := _exact_in_all_groups(attempt):
-        return _pruned(wider, {})
-    return _pruned(_with_formulas(attempt), intervals(attempt))
-
-
-def _with_formula(verdict: Verdict, formula: sp.Expr | None) -> Verdict:
-    return replace(verdict, response=replace(verdict.response, formula=formula))
-
-
-def _with_formulas(attempt: Attempt) -> Attempt:
-    verdicts = [_with_formula(v, closed_form(v, attempt.groups)) for v in attempt.verdicts]
-    return replace(attempt, verdicts=verdicts)
-
-
-def _formulas(attempt: Attempt) -> Sequence[sp.Expr]:
-    """One for each target, or none at all."""
-    formulas = [v.response.formula for v in attempt.verdicts if v.response.formula is not None]
-    return formulas if len(formulas) == len(attempt.verdicts) else ()
-
-
-def _exact_in_all_groups(attempt: Attempt) -> Attempt | None:
-    """A span with odd exponents may only approximate a law that holds one group more."""
-    space = attempt.space
-    if attempt.simple or space.size > MOST_GROUPS or not attempt.is_open:
-        return None
-    varied = space.simple_groups[~space.steady(space.simple_groups)]
-    wider = attempt.spanning([space.powers(v) for v in independent(varied, space.whiten(varied))])
-    if not wider.found:
-        return None
-    wider = _with_formulas(wider)
-    powers = [power.exp for formula in _formulas(wider) for power in formula.atoms(sp.Pow)]
-    return wider if _formulas(wider) and all(power.is_Rational for power in powers) else None
-
-
-def _pruned(attempt: Attempt, exponents: Intervals) -> tuple[Attempt, Intervals]:
-    formulas, known = _formulas(attempt), len(attempt.task.known)
-    used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
-    needed = [g for i, g in enumerate(attempt.groups) if i < known or g.name in used]
-    if not formulas or len(needed) == len(attempt.groups) or not attempt.is_open:
-        return attempt, exponents
-    groups = basis_of_span(attempt.model, [], [dict(g.powers) for g in needed]) if needed else []
-    names = {old.name: new.name for old, new in zip(needed, groups)}
-    symbols = {sp.Symbol(old): sp.Symbol(new) for old, new in names.items()}
-    verdicts = [
-        _with_formula(respond(attempt.sample, r.output, groups, r.factor), law.xreplace(symbols))
-        for r, law in zip((verdict.response for verdict in attempt.verdicts), formulas)
+def with_formulas(reduction: Reduction) -> Reduction:
+    found = [dict(g.powers) for g in reduction.groups if reduction.found and is_simple(g)]
+    groups = frame.search_groups(reduction, found)
+    searches = [_search(reduction, assessment, groups) for assessment in reduction.assessments]
+    if all(found.lawful for found in searches):
+        lawful = _with_laws(reduction, groups, searches)
+        # A few wild rows can be matched by chance, so a loose law needs the curve to agree.
+        tight = all(assessment.scatter < TIGHT for assessment in lawful.assessments)
+        if lawful.found and (reduction.found or tight or not groups):
+            return lawful
+    groups = named(reduction.model, groups, reduction.groups if reduction.found else ())
+    offers = [
+        _offers(reduction, assessment, found, groups, assessment.response.output)
+        for assessment, found in zip(reduction.assessments, searches)
     ]
-    fewer = replace(attempt, groups=groups, verdicts=verdicts)
-    names |= {output.name: output.name for output in attempt.outputs}
-    kept = {names[name]: estimates for name, estimates in exponents.items() if name in names}
-    if fewer.found:
-        return fewer, kept
-    # The data needs a group that the formula lacks, so the formula is no law.
-    return replace(attempt, verdicts=[_with_formula(v, None) for v in attempt.verdicts]), exponents
+    assessments = [_offering(*parts, law=False) for parts in zip(reduction.assessments, offers)]
+    first = assessments[0].response.shortlist
+    places = frame.beyond(reduction.sample) if len(first) > 1 and first[0].explains else {}
+    decisive = {name: float(values[searches[0].decisive]) for name, values in places.items()}
+    return replace(reduction, assessments=assessments, decisive=decisive)
+
+
+def _search(reduction: Reduction, assessment: Assessment, groups: list[Group]) -> Shortlist:
+    readings, rows = frame.readings(reduction, assessment, assessment.response.output, groups)
+    sample, response = reduction.sample, assessment.response
+    fitted = frame.curve(reduction, response, sample.whole.take(rows)) * readings.scale
+    kept = np.isfinite(assessment.unseen[sample.readings(response.target)[1][rows], 0])
+    return shortlist(readings, fitted, np.flatnonzero(kept))
+
+
+def _with_laws(reduction: Reduction, groups: list[Group], searches: list[Shortlist]) -> Reduction:
+    """The reduction to just the groups that the laws need, in their plainest wording."""
+    task, wordings = reduction.task, []
+    for output, assessment, found in zip(task.outputs, reduction.assessments, searches):
+        wording = Wording(found.formulas[0].terms, groups, assessment.response.output)
+        wordings.append(wording if searches[1:] else plainest(reduction, output, wording))
+    kept = list(reduction.groups)
+    if reduction.is_open:
+        kept = [*kept[: len(task.known)], *(g for wording in wordings for g in wording.used)]
+        kept = named(reduction.model, list({frozenset(g.powers): g for g in kept}.values()))
+    assessments, sample, constants = [], reduction.sample, reduction.constants
+    for assessment, found, wording in zip(reduction.assessments, searches, wordings):
+        change = change_of_basis(
+            reduction, Wording((), groups, assessment.response.output), wording
+        )
+        found = found.rebased(*change)
+        basis = named(reduction.model, wording.groups, kept)
+        offers = _offers(reduction, assessment, found, basis, wording.output)
+        constants = offers[0].offer.constants
+        sample = sample.with_constants({c.name: c.unit.to_si(c.estimate.value) for c in constants})
+        judged = respond(sample, wording.output, kept, assessment.response.factor, offers[0].unseen)
+        assessments.append(_offering(judged, offers, law=True))
+    return replace(
+        reduction, sample=sample, groups=kept, assessments=assessments, constants=constants
+    )
+
+
+def _offers(
+    reduction: Reduction,
+    assessment: Assessment,
+    found: Shortlist,
+    groups: Sequence[Group],
+    output: Group,
+) -> list[Written]:
+    readings, rows = frame.readings(reduction, assessment, output, groups)
+    offers = [written(reduction, readings, rows, found, f, groups, output) for f in found.formulas]
+    return offers[:1] + [each for each in offers[1:] if each.explains_any]
+
+
+def _offering(assessment: Assessment, offers: list[Written], law: bool) -> Assessment:
+    listed = tuple(each.offer for each in offers if law or assessment.found or each.explains_any)
+    formula = listed[0].formula if law else None
+    return replace(
+        assessment, response=replace(assessment.response, formula=formula, shortlist=listed)
+    )

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from pidsl.collapse.projection import Fit, Shape, assess, refine
+from pidsl.collapse.exponents.answer import Answer, SpanQuestion, by_projection
+from pidsl.collapse.exponents.snap import Catalogue
 from pidsl.collapse.sample import spaced
-from pidsl.collapse.scaling import Answer, Question, by_projection
-from pidsl.collapse.search import SCOUT_ROWS
-from pidsl.collapse.snap import Catalogue
-from pidsl.collapse.space import Space, orthonormal
+from pidsl.collapse.span.projection import Projection, SpanFit, assess, refine
+from pidsl.collapse.span.search import SCOUT_ROWS
+from pidsl.collapse.span.space import Space, orthonormal
 from pidsl.model.dimension import DIMENSIONLESS, Dimension
 from pidsl.model.model import Model
 from pidsl.model.wording import listed
@@ -21,7 +21,7 @@ DECISIVE = 3.0  # the ratio of squared errors at which one fit overrules another
 SYSTEMATIC = 0.05  # a misfit below this may be the measurement's own, and needs stronger evidence
 
 
-def missing_quantity(model: Model, target: str, question: Question, best: Answer) -> str | None:
+def missing_quantity(model: Model, target: str, question: SpanQuestion, best: Answer) -> str | None:
     """If a fit that ignores units does decisively better, say what unit would mend it."""
     space, other = question.space, _better_without_units(question, best)
     if other is None:
@@ -41,7 +41,7 @@ def missing_quantity(model: Model, target: str, question: Question, best: Answer
     )
 
 
-def _better_without_units(question: Question, best: Answer) -> Answer | None:
+def _better_without_units(question: SpanQuestion, best: Answer) -> Answer | None:
     space, fit = question.space, best.fit
     rows = spaced(len(space.logs), SCOUT_ROWS)
     unitless = Space(space.names, [DIMENSIONLESS] * len(space.names), space.logs[rows])
@@ -52,7 +52,9 @@ def _better_without_units(question: Question, best: Answer) -> Answer | None:
     empty = unitless.null[:0]
     scalings = Catalogue.of(empty, unitless.products(DIMENSIONLESS))
     groups = Catalogue.of(empty, unitless.simple_groups)
-    other = by_projection(Question(unitless, question.values[rows], scalings, groups, empty), None)
+    other = by_projection(
+        SpanQuestion(unitless, question.values[rows], scalings, groups, empty), None
+    )
     decisive = DECISIVE if fit.loss > SYSTEMATIC**2 else DECISIVE**3
     # The snapped fit may hold decimal exponents as if they were given: the free one pays for them.
     loss = max(other.fit.loss, other.free.loss)
@@ -60,7 +62,7 @@ def _better_without_units(question: Question, best: Answer) -> Answer | None:
     return other if trusted and _settled(other.fit) and loss * decisive <= fit.loss else None
 
 
-def _settled(fit: Fit) -> bool:
+def _settled(fit: SpanFit) -> bool:
     """Whether the fit leaves little of the target's variation."""
     values = fit.problem.values
     sizes = np.linalg.norm(values, axis=1)
@@ -68,14 +70,14 @@ def _settled(fit: Fit) -> bool:
     return fit.loss < 0.1 * spread**2
 
 
-def _room_to_improve(space: Space, unitless: Space, fit: Fit, best: Answer) -> bool:
+def _room_to_improve(space: Space, unitless: Space, fit: SpanFit, best: Answer) -> bool:
     """Whether freeing the exponents of this very fit helps, which is quick to try."""
     problem, shape = fit.problem, best.free.shape
     rows = problem.take(spaced(len(problem), SCOUT_ROWS))
     points = space.logs[rows.index] @ unitless.to_exponents
     across = unitless.whiten(space.to_exponents.T).T
     span = orthonormal(across @ shape.span)
-    start = Shape(span, across @ shape.trend, shape.power, 0, np.eye(unitless.size))
+    start = Projection(span, across @ shape.trend, shape.power, 0, np.eye(unitless.size))
     before = assess(replace(rows, points=points), start)
     return refine(before, 4).loss * 1.5 < before.loss
 

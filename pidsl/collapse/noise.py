@@ -1,86 +1,32 @@
-"""Learn from a fit's residuals which rows are wild and how the noise varies."""
-
-from collections.abc import Callable
-from dataclasses import replace
+"""Learn from residuals how the noise varies from row to row, and which rows are wild."""
 
 import numpy as np
 
-from pidsl.collapse.projection import RESOLUTION, Fit, Problem, State, assess, refine
-from pidsl.results.curve import untransform
+from pidsl.numerics.noise import likeliest_noise
 
 WILD = 5.0  # robust standard deviations
-LEAST_WILD = 0.03  # of the output's variation: a smaller misfit may be the curve's own
-MANY_WILD, MOST_WILD = 0.03, 0.2  # of the rows
+LEAST_WILD = 0.03  # of the output's variation: a smaller misfit may be the fit's own
+MOST_WILD = 0.2  # of the rows
 
 
-def robust_fit(problem: Problem, fitter: Callable[[Problem], Fit]) -> Fit:
-    """A fit to the rows that are not wild. Each pass judges all the rows anew."""
-    kept, fit = np.arange(len(problem)), fitter(problem)
-    for _ in range(3):
-        weights, tame = _judge(problem, fit, kept)
-        if np.array_equal(tame, kept) and np.allclose(weights[kept], fit.problem.weights, rtol=0.5):
-            break
-        kept = tame
-        fit = fitter(replace(problem, weights=weights).take(kept))
-    return fit
+def tame(residuals: np.ndarray, variation: float) -> np.ndarray:
+    """The rows that are not wild, from the sizes of their weighted residuals."""
+    limit = max(WILD * 1.48 * np.median(residuals), LEAST_WILD * variation)
+    limit = max(limit, np.quantile(residuals, 1 - MOST_WILD, method="higher"))
+    return np.flatnonzero(residuals <= limit)
 
 
-def _judge(problem: Problem, fit: Fit, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights for all rows, and the rows that are not wild."""
-    residual, fitted = _residuals(problem, fit, kept)
-    weights = _weights(problem, fit, residual, fitted)
-    tame = _tame(residual * weights, fit)
-    for _ in range(3):  # wild rows bend the curve towards themselves, and so hide one another
-        if np.array_equal(tame, kept):
-            break
-        kept = tame
-        fit = refine(assess(replace(problem, weights=weights).take(kept), fit.shape), 3)
-        tame = _tame(_residuals(problem, fit, kept)[0] * weights, fit)
-    return weights, tame
+def likeliest(
+    outputs: np.ndarray, fitted: np.ndarray, scale: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """Each row's noise, as the kept rows show it: a floor, a share of the reading, or both.
 
-
-def _residuals(problem: Problem, fit: Fit, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The size of each row's residual, and its fitted value."""
-    state: State = fit.state()
-    fitted = fit.basis.design(problem.points @ fit.shape.span) @ state.weights
-    with np.errstate(all="ignore"):
-        residual = problem.transformed(fit.shape.trend, fit.shape.power) - fitted
-    # Between the fitted and the left-out residual, which is large for a sound row at the edge.
-    residual[kept] = np.sqrt(np.abs(state.residual * fit.left_out)) / state.rows
-    if len(kept) < (1 - MANY_WILD) * len(problem):  # then a row at the edge is as suspect as any
-        residual[kept] = fit.left_out / state.rows
-    return np.nan_to_num(np.linalg.norm(residual, axis=1), nan=1e100, posinf=1e100), fitted
-
-
-def _tame(residual: np.ndarray, fit: Fit) -> np.ndarray:
-    variation = min(1.0, np.sqrt(fit.problem.floor) / RESOLUTION)
-    limit = max(WILD * 1.48 * np.median(residual), LEAST_WILD * variation)
-    limit = max(limit, np.quantile(residual, 1 - MOST_WILD, method="higher"))
-    return np.flatnonzero(residual <= limit)
-
-
-def _weights(problem: Problem, fit: Fit, residual: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Let the noise vary with the output and with its scale, where that is clearly likelier."""
-    plain, power = np.ones(len(problem)), fit.shape.power
-    if len(problem) < 40 or np.median(residual) ** 2 < 10 * problem.floor:
-        return plain
-    size = np.linalg.norm(untransform(fitted, power), axis=1)
-    size = np.log(size + np.quantile(size, 0.1) + 1e-300)
-    scale = problem.points @ fit.shape.trend - problem.shift
-    design = np.column_stack([plain, size - size.mean(), scale - scale.mean()])
-    if not np.isfinite(design).all():
-        return plain
-    logs = np.log(np.clip(residual, *np.quantile(residual, [0.03, 0.97])) + 1e-300)
-    spread = design @ np.linalg.lstsq(design, logs, rcond=1e-6)[0]
-    models = [np.maximum(spread, np.quantile(spread, 0.02)), *_sensors(size, scale, power)]
-    spread = min(models, key=lambda model: np.var(logs - model))
-    if spread.std() < max(0.4, 5 / np.sqrt(len(problem))):
-        return plain
-    return np.exp(spread.mean() - spread)
-
-
-def _sensors(size: np.ndarray, scale: np.ndarray, power: float) -> list[np.ndarray]:
-    """Logarithms of the noise of a sensor: a share of the reading, and a floor in its own unit."""
-    reading = size + scale
-    floors = np.quantile(reading, np.linspace(0.05, 0.95, 10))
-    return [power * size + np.logaddexp(0, 2 * (floor - reading)) / 2 for floor in floors]
+    The output is the target times `scale`. The floor may be a sensor's, which is constant in the
+    target, or constant in the output.
+    """
+    options = []
+    for unit in (abs(scale), np.ones(len(scale))):
+        noise = likeliest_noise(((outputs - fitted) / unit)[kept], (fitted / unit)[kept])
+        length = noise.length + np.log(unit[kept]).sum()
+        options.append((length, noise.deviations(fitted / unit) * unit))
+    return np.asarray(min(options, key=lambda option: option[0])[1])

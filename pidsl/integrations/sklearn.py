@@ -23,6 +23,7 @@ from pidsl.language import questions
 from pidsl.language.python import as_node, as_options
 from pidsl.model import model as checked
 from pidsl.model.errors import PidslError
+from pidsl.model.inputs import measured as measured_columns
 from pidsl.model.quantity import Role
 from pidsl.model.symbols import sympy_powers
 from pidsl.model.tasks import Collapse
@@ -56,7 +57,8 @@ class CollapseRegressor(RegressorMixin, BaseEstimator):
         if task is None or len(task.outputs) != 1 or y is None:
             hint = "give the model one `collapse` line or name the target, and pass y"
             raise PidslError("a fit needs one target", hint=hint)
-        self.inputs_, target = _measured(record, task.inputs), task.outputs[0].name
+        self.inputs_ = _measured(record, measured_columns(record, [*task.inputs, *task.lets]))
+        target = task.outputs[0].name
         self.unit_, measured = _target(record, target, y)
         _remember_columns(self, X)
         values = _read(record, self.inputs_, _named(self, X)) | {target: measured}

@@ -13,9 +13,10 @@ from pidsl.model import limits
 from pidsl.model.dimension import DIMENSIONLESS
 from pidsl.model.errors import PidslError, Span, all_of, located, suggest
 from pidsl.model.expression import SCALAR_FUNCTIONS, Node, call
+from pidsl.model.inputs import measured
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ZERO
-from pidsl.model.quantity import Role
+from pidsl.model.quantity import Quantity, Role
 from pidsl.model.tasks import SYMMETRIES, Collapse, Discover, Expression, Fit, Given, Output, Powers
 
 Options = Mapping[str, Node]  # a range a..b is a node with the op ".."
@@ -261,27 +262,44 @@ def collapse(
     inputs = {name for node in listed for name in _input(checker, node, targets)}
     if not listed:
         inputs = {name for q in model.having(Role.PARAM, Role.CONST) for name in q.components}
-    measured = any(not model.quantities[axis].dimension.dimensionless for axis in model.axes)
-    if measured and not listed and any(model.owners[n].role == Role.FIELD for n in targets):
+        inputs |= {q.name for q in model.having(Role.UNKNOWN) if _is_number(q) and not nodes[1:]}
+    sized = any(not model.quantities[axis].dimension.dimensionless for axis in model.axes)
+    if sized and not listed and any(model.owners[n].role == Role.FIELD for n in targets):
         inputs |= set(model.axes)
     for group in known:
         if held := targets & set(group.powers()):
             raise PidslError(f"a known group cannot hold the target {min(held)}", group.node.span)
     for group in (*known, *(output.group for output in outputs if output.group)):
-        _refuse_unknowns(model, group)
         inputs |= set(group.powers())
-    task = Collapse(outputs, tuple(sorted(inputs - targets)), **settings)
+    lets = tuple(sorted(inputs & model.lets.keys()))
+    unknowns = tuple(q.name for q in model.having(Role.UNKNOWN) if inputs & set(q.components))
+    for name in unknowns:
+        if nodes[1:] or not _is_number(model.quantities[name]):
+            cause = f"the unknown {name} cannot stand in this collapse"
+            raise PidslError(cause, span, "an unknown is one number, and serves one target")
+    inputs -= {*targets, *lets, *unknowns}
+    task = Collapse(outputs, tuple(sorted(inputs)), **settings, lets=lets, unknowns=unknowns)
     if task.groups is not None and task.groups < len(known):
         cause = f"groups counts the known groups too, so it is at least {len(known)}"
         raise PidslError(cause, options["groups"].span)
     return replace(task, span=span)
 
 
+def _is_number(unknown: Quantity) -> bool:
+    return not (unknown.rank or unknown.per_run or unknown.arguments)
+
+
 def _input(checker: Checker, node: Node, targets: set[str]) -> tuple[str, ...]:
+    model = checker.model
     with located(node.span):
-        _refuse_unknowns(checker.model, checker.expression(node))
-        if node.value in targets:
-            raise PidslError(f"the target {node} cannot be an input too")
-        if node.value not in checker.model.owners:
+        expression = checker.expression(node)
+        atoms = [atom for part in expression.components for atom in part.atoms()]
+        if held := targets & {atom.name for atom in atoms}:
+            raise PidslError(f"the target {min(held)} cannot be an input too")
+        if node.value in model.lets and not expression.direction.rank:
+            _refuse_unknowns(model, expression)
+            if any(any(atom.orders) for atom in atoms) or not measured(model, [node.value]):
+                raise PidslError(f"{node} cannot be an input: it must follow from each row alone")
+        elif node.value not in model.owners:
             raise PidslError(f"an input must be a declared scalar, which {node} is not")
     return (node.value,)

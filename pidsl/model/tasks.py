@@ -136,6 +136,8 @@ class Collapse:
     groups: int | None = None
     method: str = "projection"
     constrained: bool | str = True  # "hard" makes BuckiNet's constraint exact
+    lets: tuple[str, ...] = ()  # further inputs, which are computed from the data
+    unknowns: tuple[str, ...] = ()  # constants to which a formula may give values
     span: Span | None = field(default=None, compare=False)
 
 

@@ -157,7 +157,7 @@ def walk_down(point: P, steps: int, tolerance: float, least: float = 0.0) -> P:
             step = solve_normal(curvature, slope, damping)
             if not np.isfinite(step).all() or not step.any():
                 return point
-            if (trial := point.moved(step)).squares < point.squares * (1 + tolerance / 100):
+            if (trial := point.moved(step)).squares < point.squares * (1 + 1e-9):
                 break
             damping = max(30 * damping, 1e-6)
         else:

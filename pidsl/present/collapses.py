@@ -1,19 +1,22 @@
 """The page of a `collapse` result."""
 
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from pidsl.model.expression import Node, call, name, number, power, product
 from pidsl.model.wording import counted
 from pidsl.present.formulas import tree_of
 from pidsl.present.laws import measured, quality
-from pidsl.present.numbers import significant
+from pidsl.present.numbers import percent, significant
 from pidsl.present.page import Block, Cell, Equation, Page, Table
 from pidsl.present.printer import factors_of, signed
-from pidsl.present.symbolic import group_equations, powers_node
-from pidsl.results.collapse import CollapseRecord, Response
+from pidsl.present.symbolic import group_equations, powers_node, with_unit
+from pidsl.results.collapse import CollapseRecord, Offer, Response
 from pidsl.results.estimate import Estimate
+from pidsl.symbolic.group import Group
 
-FORMULA_DIGITS = 7  # the search has already dropped those that the data does not support
+FORMULA_DIGITS = 9  # the search has already dropped those that the data does not support
+SHOWN = 4  # formulas of a shortlist
 
 
 def output_node(response: Response) -> Node:
@@ -31,7 +34,7 @@ def _readable(node: Node, groups: list[str]) -> Node:
         return number(significant(node.value, FORMULA_DIGITS))
     args = [_readable(arg, groups) for arg in node.args]
     if node.op == "*":
-        args.sort(key=lambda f: (f.op == "+", [groups.index(key) for key in f.names()]))
+        args.sort(key=lambda f: (f.op == "+", [groups.index(k) for k in f.names()]))
     if node.op == "+":
         args.sort(key=lambda term: signed(term)[0])
     if node.op == "^" and args[1].op == "number" and args[1].value == 0.5:
@@ -47,7 +50,8 @@ def law_node(record: CollapseRecord, response: Response) -> Node:
     if response.formula is not None:
         return _readable(tree_of(response.formula), groups)
     axis = record.model.axes[:1] if response.axis is not None else ()
-    return call("of", *map(name, (*axis, *groups)))
+    letter = next((letter for letter in "fgFG" if letter not in record.model.owners), "Phi")
+    return Node("of", tuple(map(name, (*axis, *groups))), letter)
 
 
 def _raw(estimate: Estimate) -> Node:
@@ -89,25 +93,91 @@ def _ranges(record: CollapseRecord) -> tuple[Cell, ...]:
     return (*cells, ".")
 
 
+def _left(record: CollapseRecord, response: Response) -> Node:
+    return name(response.output.name) if _is_named(record, response) else output_node(response)
+
+
+def _is_named(record: CollapseRecord, response: Response) -> bool:
+    output = response.output
+    return response.factor == 1 and bool(output.title or output.name in record.model.lets)
+
+
+def _definitions(record: CollapseRecord, groups: Iterable[Group]) -> list[Equation]:
+    """An input that is a group of its own needs none, unless it is a let."""
+    groups, lets = list(groups), record.model.lets
+    held = dict.fromkeys(key for group in groups for key, _ in group.powers if key in lets)
+    own = group_equations(group for group in groups if group.powers != ((group.name, 1),))
+    return [*own, *(Equation(name(key), lets[key].node) for key in held)]
+
+
+def _constants(record: CollapseRecord) -> list[Equation]:
+    value = lambda estimate: measured(estimate) if estimate.margin else number(1)
+    return [
+        Equation(name(c.name), with_unit(value(c.estimate), c.unit))
+        for c in record.constants
+        if c.name in record.inputs
+    ]
+
+
+def _span(estimate: Estimate) -> Node:
+    ends = (Node("fitted", value=Estimate(end, estimate.margin)) for end in estimate.interval)
+    return Node("list", tuple(ends))
+
+
+def _numbers(offer: Offer) -> Table:
+    roles: dict[str, tuple[Cell, Cell]] = {"": ("coefficient", ""), "()": ("power", "")}
+    rows: list[list[Cell]] = [
+        [
+            *roles.get(n.role, ("exponent", name(n.role))),
+            _readable(tree_of(n.shown), []),
+            measured(n.estimate),
+            _span(n.estimate),
+        ]
+        for n in offer.numbers
+    ]
+    return Table(["number", "of", "in the law", "as fitted", "95% interval"], rows)
+
+
+def _shortlist(record: CollapseRecord, response: Response) -> Iterator[Block]:
+    """The best few formulas and the last, which is the shortest as a rule."""
+    offers = [*response.shortlist[:-1][: SHOWN - 1], response.shortlist[-1]]
+    if offers[0].explains and record.found:
+        yield "Rival formulas fit about as well, and differ beyond the data. The best are:"
+    else:
+        yield "No formula is a law here. The best approximations are:"
+    for offer in offers:
+        own = record.offering(response, offer)
+        kind = "rival" if offer.explains and record.found else "approximation"
+        label = f"{kind}, error {percent(offer.error)}"
+        yield Equation(_left(own, own.responses[0]), law_node(own, own.responses[0]), "≈", label)
+        yield from _constants(own)
+    known = record.input_groups if record.found else ()
+    fresh = (group for offer in offers for group in offer.groups if group not in known)
+    yield from _definitions(record, dict.fromkeys(fresh))
+
+
 def collapse_page(record: CollapseRecord) -> Page:
     title = f"collapse {', '.join(response.target for response in record.responses)}"
+    lawless = [response for response in record.responses if response.formula is None]
+    shortlists = [block for r in lawless if r.shortlist for block in _shortlist(record, r)]
     if not record.found:
-        return Page(record.model, title, ["The data supports no law."], record.notes)
-    laws, named = [], []
-    for response in record.responses:
-        output, left = response.output, output_node(response)
-        if output.title and response.factor == 1:
-            named += group_equations([output])
-            left = name(output.name)
-        laws.append(Equation(left, law_node(record, response)))
-    blocks: list[Block] = [*laws, *named, *group_equations(record.input_groups)]
-    curves = record.responses[0].axis is not None
+        return Page(
+            record.model, title, ["The data supports no law.", *shortlists], record.notes, 0
+        )
+    outputs = [response.output for response in record.responses if _is_named(record, response)]
+    blocks: list[Block] = [
+        Equation(_left(record, r), law_node(record, r)) for r in record.responses
+    ]
+    blocks += _definitions(record, [*outputs, *record.input_groups])
+    blocks += [] if lawless else _constants(record)
+    answer, curves = len(blocks), record.responses[0].axis is not None
     blocks.append((*quality(record.r2), f"; {counted(record.rows, 'run' if curves else 'row')}."))
     blocks += [_ranges(record)] if record.input_groups else []
-    if any(response.formula is None for response in record.responses):
+    if lawless:
         sought = record.method == "projection" and not curves
-        why = "No short formula fits" if sought else "No formula was sought"
-        blocks.append(f"{why}: f is the smooth curve that predictions use.")
-    if (exponents := _exponents(record)).rows:
-        blocks.append(exponents)
-    return Page(record.model, title, blocks, record.notes)
+        why = "No formula is singled out" if sought else "No formula was sought"
+        letter = law_node(record, lawless[0]).value
+        blocks += [f"{why}: {letter} is the smooth curve that predictions use.", *shortlists]
+    laws = [r.shortlist[0] for r in record.responses if r.formula is not None and r.shortlist]
+    blocks += [table for table in (*map(_numbers, laws), _exponents(record)) if table.rows]
+    return Page(record.model, title, blocks, record.notes, answer)

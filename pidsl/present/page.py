@@ -38,11 +38,12 @@ class Page:
     title: str
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
+    answering: int | None = None  # how many of the blocks are the answer, if not all
 
     @property
     def answer(self) -> list[Equation]:
         """What `latex()` and notebooks show."""
-        return [block for block in self.blocks if isinstance(block, Equation)]
+        return [block for block in self.blocks[: self.answering] if isinstance(block, Equation)]
 
     def sections(self) -> list[list[Equation] | Table | tuple[Cell, ...]]:
         """The blocks and then the notes, with neighbouring equations together."""

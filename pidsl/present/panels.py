@@ -85,14 +85,18 @@ def scatter(
     if shade is None:
         return Panel(title, *scales, [Series("dots", x[0], y[0]), *over])
     values, legend = shade
-    span = values if span is None else span
-    levels = np.unique(np.quantile(span[np.isfinite(span)], [0, 0.5, 1], method="nearest"))
+    levels = levels_of(values if span is None else span)
     none = np.empty(0)
     keys = [
         Series("dots", none, none, c, f"{v:.3g}") for v, c in zip(levels, _hues(levels, levels))
     ]
     dots = Series("dots", x[0], y[0], _hues(values, levels))
     return Panel(title, *scales, [dots, *keys, *over], legend)
+
+
+def levels_of(values: np.ndarray) -> np.ndarray:
+    """The values that a legend of shades names."""
+    return np.unique(np.quantile(values[np.isfinite(values)], [0, 0.5, 1], method="nearest"))
 
 
 def _hues(values: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from pidsl.present.panels import (
     Scale,
     Series,
     Values,
+    levels_of,
     quantity,
     scatter,
     wide,
@@ -31,6 +32,7 @@ from pidsl.results.fit import FitRecord
 from pidsl.shooting.simulation import Simulator
 
 MOST_CURVES = 60
+DECADE = 10  # a group that spans more is read on a logarithmic axis
 
 
 def figures(record: CollapseRecord | DiscoveryRecord | FitRecord) -> list[list[Panel]]:
@@ -54,14 +56,15 @@ def _by_influence(record: CollapseRecord, target: np.ndarray) -> list[str]:
     """The inputs that vary, the one whose order is most like the target's first."""
     targets = {response.target for response in record.responses}
     ranks = lambda values: np.argsort(np.argsort(values, kind="stable")) - (len(values) - 1) / 2
-    inputs = [key for key in record.points if key not in targets]
+    unknowns = {constant.name for constant in record.constants}
+    inputs = [key for key in record.points if key not in targets | unknowns]
     varied = [key for key in inputs if np.ptp(record.points[key])] or inputs
     return sorted(varied, key=lambda key: -abs(ranks(record.points[key]) @ ranks(target)))
 
 
 def _collapse(record: CollapseRecord, response: Response) -> Iterator[list[Panel]]:
     """Of a whole curve, the point at which the runs differ most stands for it."""
-    model, points, key = record.model, record.points, response.target
+    model, points, key = record.posed, record.points, response.target
     target, rows = points[key], len(points[key])
     column = int(target.std(axis=0).argmax())
     inputs = [quantity(model, k, points[k]) for k in _by_influence(record, target[:, column])]
@@ -82,9 +85,11 @@ def _collapse(record: CollapseRecord, response: Response) -> Iterator[list[Panel
     values = product_values(response.output.powers, {**points, key: target[:, column]}, rows)
     output = float(response.factor) * values, (output_node(response), *at)
     groups = _groups(record, rows) or inputs[:1]
-    trend = [] if groups[1:] else [_trend(record, response, groups[0][0], column)]
-    shade = groups[1] if groups[1:] else shade
-    yield [before, scatter("After collapse", groups[0], output, shade, trend)]
+    after = scatter("After collapse", groups[0], output, groups[1] if groups[1:] else shade)
+    scale = replace(after.x, log=wide(groups[0][0], DECADE))
+    keys = [series.colour for series in after.series[1:]] if groups[1:] else [ORANGE]
+    trends = _trends(record, response, [values for values, _ in groups], column, keys)
+    yield [before, replace(after, x=scale, series=[*after.series, *trends])]
     fitted, step = record.target_at(response, points, rows), 1 + target.size // 5000
     measured, label = quantity(model, key, target.ravel()[::step])
     yield [parity(measured, quantity(model, key, fitted.ravel()[::step])[0], label)]
@@ -93,14 +98,23 @@ def _collapse(record: CollapseRecord, response: Response) -> Iterator[list[Panel
 def _groups(record: CollapseRecord, rows: int) -> list[Values]:
     values = group_values(record.input_groups, record.points, rows).T
     nodes = [(name(group.name), powers_node(group.powers)) for group in record.input_groups]
-    return [(v, (Node("relation", n, "="),)) for v, n in zip(values, nodes)]
+    return [
+        (v, (a if a == b else Node("relation", (a, b), "="),)) for v, (a, b) in zip(values, nodes)
+    ]
 
 
-def _trend(record: CollapseRecord, response: Response, x: np.ndarray, column: int) -> Series:
-    spread = np.geomspace if wide(x) else np.linspace
-    line = spread(x[np.isfinite(x)].min(), x[np.isfinite(x)].max(), 300)
-    fitted = record.output_at(response, line[:, None][:, : len(record.input_groups)])
-    return Series("line", line, fitted[:, min(column, fitted.shape[1] - 1)], ORANGE)
+def _trends(
+    record: CollapseRecord, response: Response, groups: list[np.ndarray], column: int, colours: list
+) -> Iterator[Series]:
+    """The formula or curve along the first group, at each level of the second that has a key."""
+    first, *others = (values[np.isfinite(values)] for values in groups)
+    line = (np.geomspace if wide(first, DECADE) else np.linspace)(first.min(), first.max(), 300)
+    places = np.tile([0, *map(np.median, others)], (len(line), 1)).astype(float)
+    places[:, 0] = line
+    for level, colour in zip(levels_of(others[0]) if others else [0], colours):
+        places[:, 1:2] = level
+        fitted = record.output_at(response, places[:, : len(record.input_groups)])
+        yield Series("line", line, fitted[:, min(column, fitted.shape[1] - 1)], colour)
 
 
 def _discovery(record: DiscoveryRecord) -> Iterator[Panel]:

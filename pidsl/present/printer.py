@@ -145,7 +145,9 @@ class Notation(ABC):
             case ",":
                 return Piece(self.fence(self.sign(", ").join(map(self, args))))
             case "of":
-                return Piece(self.symbol("f", True) + self(call(",", *args)) * bool(args), POWER)
+                return Piece(
+                    self.symbol(node.value, True) + self(call(",", *args)) * bool(args), POWER
+                )
             case "list" | "relation":
                 glyph = ", " if op == "list" else f" {node.value} "
                 return Piece(self.sign(glyph).join(map(self, args)), SUM)

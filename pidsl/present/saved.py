@@ -15,7 +15,7 @@ from pidsl.present.formulas import tree_of
 from pidsl.present.latex import as_math
 from pidsl.present.laws import discovery_page, term_node
 from pidsl.present.text import Ascii, as_text
-from pidsl.results.collapse import CollapseRecord
+from pidsl.results.collapse import CollapseRecord, Offer, Response
 from pidsl.results.discovery import DiscoveryRecord
 from pidsl.results.estimate import Estimate
 from pidsl.results.fit import FitRecord
@@ -70,11 +70,30 @@ def _collapse(record: CollapseRecord) -> dict[str, Any]:
             "target": response.target,
             "output": spell(output_node(response)),
             "law": None if response.formula is None else spell(law_node(record, response)),
+            "shortlist": [_offer(record, response, offer) for offer in response.shortlist],
         }
         for response in record.responses
     ]
     groups = _groups(record.input_groups)
-    return {"groups": groups, "outputs": outputs} if record.found else {"groups": {}, "outputs": []}
+    answer = (
+        {"groups": groups, "outputs": outputs} if record.found else {"groups": {}, "outputs": []}
+    )
+    return answer | {"unknowns": _unknowns(record)}
+
+
+def _unknowns(record: CollapseRecord) -> dict[str, Any]:
+    return {c.name: _estimate(c.estimate) | {"unit": c.unit.text} for c in record.fitted_constants}
+
+
+def _offer(record: CollapseRecord, response: Response, offer: Offer) -> dict[str, Any]:
+    own = record.offering(response, offer)
+    formula = Ascii(record.model)(law_node(own, own.responses[0]))
+    return {
+        "formula": formula,
+        "error": offer.error,
+        "groups": _groups(offer.groups),
+        "unknowns": _unknowns(own),
+    }
 
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:
@@ -156,14 +175,14 @@ def _tried(record: Record) -> Record:
         for law in (*filter(None, [record.law]), *record.coupled):
             law.sides()
         return record
-    for response in record.responses:
+    if any(key not in record.posed.owners for key in record.points):
+        raise ValueError("it holds values of a quantity that is not declared")
+    offered = [record.offering(r, offer) for r in record.responses for offer in r.shortlist]
+    for own, response in ((each, r) for each in (record, *offered) for r in each.responses):
         # A formula becomes Python code in which the names of other symbols would stand.
         names = {s.name for s in response.formula.free_symbols} if response.formula else set()
-        if not names <= {group.name for group in record.input_groups}:
+        if not names <= {group.name for group in own.input_groups}:
             raise ValueError("a formula holds something other than the groups")
-        rows = len(record.points[response.target])
-        if any(key not in record.model.owners for key in record.points):
-            raise ValueError("it holds values of a quantity that is not declared")
-        record.target_at(response, record.points, rows)
+        own.target_at(response, own.points, len(own.points[response.target]))
     as_text(collapse_page(record))
     return record

@@ -103,7 +103,7 @@ def _question(task: Task) -> str:
         return "; ".join(f"fit {equation}" for equation in task.equations)
     if isinstance(task, Collapse):
         targets = ", ".join(str(output.group or output.name) for output in task.outputs)
-        return f"collapse {targets} from {', '.join(task.inputs)}"
+        return f"collapse {targets} from {', '.join((*task.inputs, *task.lets, *task.unknowns))}"
     return f"discover {task.target}"
 
 

@@ -1,17 +1,19 @@
 """What `collapse` found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
 from pidsl.model.dimension import Exact
+from pidsl.model.inputs import with_inputs
 from pidsl.model.model import Model
-from pidsl.model.symbols import sympy_powers
+from pidsl.model.symbols import sympy_powers, to_sympy
 from pidsl.results.curve import Curve
+from pidsl.results.discovery import Constant
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import Group
 from pidsl.symbolic.steady import steady_groups
@@ -36,6 +38,28 @@ def group_values(groups: Iterable[Group], columns: Columns, rows: int) -> np.nda
 
 
 @dataclass(frozen=True, eq=False)
+class Number:
+    """A number of a formula, and what it is when it is fitted."""
+
+    role: str  # empty for a coefficient, "()" for a bracket's power, else the group that it raises
+    shown: sp.Expr
+    estimate: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """One formula of a shortlist."""
+
+    output: Group
+    groups: tuple[Group, ...]
+    formula: sp.Expr
+    error: float  # the residual's root mean square over the output's, with the rows weighted
+    explains: bool  # whether the residual is all noise
+    numbers: tuple[Number, ...] = ()
+    constants: tuple[Constant, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Response:
     """One target: the dimensionless output that holds it, and how that follows from the groups."""
 
@@ -46,6 +70,7 @@ class Response:
     formula: sp.Expr | None = None  # in the groups' symbols
     factor: sp.Expr = sp.S.One  # a number that the user wrote into the output, as in 2*F/(...)
     axis: np.ndarray | None = None  # the points of a curve, if the output is one for each run
+    shortlist: tuple[Offer, ...] = ()  # best first; the formula is the first, if there is one
 
     @property
     def symbol(self) -> sp.Symbol:
@@ -70,6 +95,41 @@ class CollapseRecord:
     exponents: Mapping[str, Mapping[str, Estimate]]  # of groups and outputs, before snapping
     notes: tuple[str, ...]
     points: Columns = field(repr=False)  # up to 2000 rows in SI, for plots; a curve is (rows, axis)
+    constants: tuple[Constant, ...] = ()  # the unknowns; one with no margin is only a reference
+
+    @cached_property
+    def posed(self) -> Model:
+        """The model in which lets that are inputs are params, and the unknowns are consts."""
+        values = {c.name: (c.unit.to_si(c.estimate.value), c.unit) for c in self.constants}
+        return with_inputs(self.model, self.points, values)
+
+    def offering(self, response: Response, offer: Offer) -> Self:
+        """This record, were that formula its law."""
+        values = {c.name: c.unit.to_si(c.estimate.value) for c in offer.constants}
+        rows = len(self.points[response.target])
+        points = {**self.points, **{name: np.full(rows, value) for name, value in values.items()}}
+        groups = np.ma.masked_invalid(group_values(offer.groups, points, rows))
+        return replace(
+            self,
+            found=True,
+            input_groups=offer.groups,
+            responses=(replace(response, output=offer.output, formula=offer.formula),),
+            ranges=np.array([groups.min(axis=0), groups.max(axis=0)]),
+            points=points,
+            constants=offer.constants,
+        )
+
+    @property
+    def fitted_constants(self) -> list[Constant]:
+        return [c for c in self.constants if c.estimate.margin and self.law is not None]
+
+    @property
+    def unknowns(self) -> dict[str, float]:
+        return {constant.name: constant.estimate.value for constant in self.fitted_constants}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {constant.name: constant.estimate.interval for constant in self.fitted_constants}
 
     @property
     def r2(self) -> float:
@@ -77,7 +137,14 @@ class CollapseRecord:
 
     @cached_property
     def groups(self) -> dict[sp.Symbol, sp.Expr]:
-        return {sp.Symbol(g.name): sympy_powers(g.powers) for g in self.input_groups if self.found}
+        """A let that is an input stands for its definition."""
+        lets = {
+            sp.Symbol(name): to_sympy(let.components[0], ())
+            for name, let in self.model.lets.items()
+            if name in self.points
+        }
+        groups = self.input_groups if self.found else ()
+        return {sp.Symbol(g.name): sympy_powers(g.powers).xreplace(lets) for g in groups}
 
     @property
     def outputs(self) -> list[sp.Expr]:
@@ -114,7 +181,7 @@ class CollapseRecord:
         if not columns:
             return []
         logs = np.log(np.abs(np.array(list(columns.values())))).T
-        groups = steady_groups(self.model, list(columns), logs)
+        groups = steady_groups(self.posed, list(columns), logs)
         return [(g, float(np.median(product_values(g.powers, columns, len(logs))))) for g in groups]
 
     def output_at(self, response: Response, groups: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class RadialBasis:
     """A constant, the coordinates, and multiquadrics. Far from the data it continues linearly."""
 
     centres: np.ndarray  # (centres, coordinates)
@@ -52,7 +52,7 @@ class Curve:
     knees: np.ndarray
     centre: np.ndarray
     whitening: np.ndarray
-    basis: Basis
+    basis: RadialBasis
     weights: np.ndarray  # (basis functions, columns of the output)
     power: float
     level: float

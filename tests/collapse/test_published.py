@@ -87,7 +87,7 @@ def test_each_constraint_holds_as_tightly_as_it_says(method):
     logs = np.random.default_rng(0).normal(scale=0.5, size=(200, 3))
     logs -= logs.mean(axis=0)
     outputs, lengths = np.tanh(logs @ [[1], [-0.8], [0]]), np.outer(np.eye(7)[1], np.ones(3))
-    find = import_module(f"pidsl.collapse.{method}").find_exponents
+    find = import_module(f"pidsl.collapse.methods.{method}").find_exponents
     found = (find(logs, outputs, lengths, 1, np.zeros((3, 0)), c) for c in ("hard", True, False))
     hard, soft, free = (abs(exponents.sum() / exponents[0, 0]) for exponents in found)
     assert hard < 1e-5

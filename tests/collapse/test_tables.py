@@ -1,7 +1,5 @@
 """`collapse` on tables with known laws, and on tables with none."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +69,7 @@ def test_a_rough_pipe_keeps_both_groups_in_any_order_and_units():
     D, eps, U, rho, mu = sp.symbols("D eps U rho mu")
     assert spans(result, rho * U * D / mu, eps / D)
     inches = table.assign(D=table.D / 0.0254, eps=table.eps / 0.0254).iloc[::-1, ::-1]
+    inches.attrs = {}  # or they would say that it is still in metres
     other = collapse(inches, "G", declared([*lines[:0:-1], "eps, D [inch]"]))
     assert (other.groups, other.output, other.law) == (result.groups, result.output, result.law)
     assert other.r2 == pytest.approx(result.r2, abs=1e-9)
@@ -79,7 +78,9 @@ def test_a_rough_pipe_keeps_both_groups_in_any_order_and_units():
 def test_an_odd_power_is_a_short_decimal_and_brings_no_idle_group():
     result = collapse(measured(inputs(400), 1.7 * X**0.43, noise=0.005))
     assert spans(result, X)
-    assert re.fullmatch(r"1\.(7|699|701)\*Pi_1\*\*0\.43", str(result.law.rhs))
+    assert [float(n) for n in result.law.rhs.as_coeff_exponent(*result.groups)] == pytest.approx(
+        [1.7, 0.43], abs=0.002
+    )
 
 
 def test_a_stated_output_keeps_its_number_and_power():

@@ -1,204 +1,139 @@
-"""The order in which formulas are tried, and the choice among them."""
+"""Fill a pool with formulas, in rounds of growing effort, until one of them settles the matter."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, cycle, islice
+from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 
-from .dictionary import Dictionary, lattice
-from .fitting import Fit, Problem, fit, rms
-from .proposals import distinct, growth, product, products, rounded
-from .relations import LONGEST, relation
-from .snapping import Snapped, snap, tidied
-from .terms import Call, Groups, Sum, evaluate, symbolic
-from .verdict import Verdict
-from .views import View, angles, logarithm, occupations, powers
+from pidsl.collapse.formula import seeds
+from pidsl.collapse.formula.edits import Editor, shortened
+from pidsl.collapse.formula.grammar import Sum, constant, walk
+from pidsl.collapse.formula.pool import FormulaPool, Scored
+from pidsl.collapse.formula.relations import ExactRelations
+from pidsl.collapse.formula.shells import shells
+from pidsl.collapse.formula.stock import Stock
 
-SEARCH_ROWS = 200  # the search runs on a sample; its finalists are fitted to every row
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A closed form in the groups' symbols, and the RMS of its residual over the spread."""
-
-    expression: sp.Expr
-    error: float
-    terms: Sum = field(repr=False, compare=False)
-
-    def evaluate(self, groups: np.ndarray) -> np.ndarray:
-        """The output for each row of `groups`; NaN where the formula has no real value."""
-        with np.errstate(all="ignore"):
-            return evaluate(self.terms, Groups(np.asarray(groups, dtype=float)))
+BUDGETS = (50, 35, 70, 95)  # in bits: formulas of each length take turns to be edited
+VARIETY = 15.0  # bits against a formula, for each with its functions that has been edited
+TELLING = 0.05  # a residual with more of the output's squares may be a law that looks like noise
 
 
-def find_formula(
-    groups: np.ndarray,
-    output: np.ndarray,
-    symbols: Sequence[sp.Symbol],
-    spread: np.ndarray,
-    error: float,
-) -> Formula | None:
-    """The shortest formula that fits about as well as `error`, if the data singles one out."""
-    with np.errstate(all="ignore"):
-        spread = np.maximum(spread, 1e-100 * spread.max()) if spread.any() else np.ones(len(spread))
-        problem = Problem(Groups(groups), output, 1 / spread)
-        if (
-            not output.any()
-            or not groups.size
-            and abs(np.average(output, weights=spread**-2.0)) < 1e-12 * abs(output).max()
+class Effort(NamedTuple):
+    calls: int  # in the stock
+    rows: int  # on which they are screened
+    shells: int
+    width: int  # of a regression's beam
+    depth: int
+    picks: int
+    edited: int
+    relations: int
+    reach: float  # the bits of a formula that so much effort is unlikely to miss
+
+
+ROUNDS = (
+    Effort(1500, 500, 1, 4, 2, 6, 1, 0, 22),
+    Effort(3000, 250, 12, 8, 3, 6, 6, 1, 45),
+    Effort(16000, 140, 40, 12, 4, 6, 16, 16, np.inf),
+)
+
+
+def begin(pool: FormulaPool) -> None:
+    """A constant and a power law."""
+    data, groups = pool.data, pool.data.groups
+    pool.consider([(constant(1.0, len(groups)),)])
+    for values in (data.output, data.output - pool.noise / data.weights):
+        pool.consider(
+            (term,) for term in seeds.completed((), values, values * data.weights, groups)
+        )
+
+
+def is_exact(pool: FormulaPool) -> bool:
+    return pool.leader.squares <= pool.data.floor
+
+
+def is_settled(pool: FormulaPool, effort: Effort, alone: bool) -> bool:
+    """Whether the leader leaves only noise, and any shorter formula would have been found."""
+    leader = pool.leader
+    telling = leader.squares < TELLING * pool.data.weighted @ pool.data.weighted
+    return (
+        is_exact(pool)
+        or leader.explains
+        and leader.bits < effort.reach
+        and (telling and alone or effort is not ROUNDS[0])
+    )
+
+
+def extend(pool: FormulaPool, effort: Effort) -> None:
+    proposals = _proposals(pool, effort)
+    while not is_exact(pool) and (proposal := next(proposals, None)):
+        pool.consider(proposal[:1], proposal[1])
+    leader = None
+    while leader is not pool.leader:
+        leader = pool.leader
+        pool.consider(shortened(leader.terms))
+
+
+def _proposals(pool: FormulaPool, effort: Effort) -> Iterator[tuple[Sum, str]]:
+    stock = Stock(pool, effort.calls, effort.rows, effort.picks)
+    for terms in _seeds(pool, stock, effort):
+        yield terms, "coefficients"
+    for terms in _relations(pool, stock, effort):
+        yield terms, "coefficients"
+    for parent in _parents(pool, 2 * effort.edited + 2, ()):
+        yield parent.terms, "everything"
+    for parent in _parents(pool, effort.edited, effort):
+        yield parent.terms, "everything"
+        for terms in chain(
+            shortened(parent.terms), Editor(parent.terms, stock, pool).best(effort.picks)
         ):
-            return Formula(sp.S.Zero, rms(output / spread), ())  # a term needs a coefficient
-        law = search(problem, error)
-    if law is None:
-        return None
-    expression = symbolic(law.fit.terms, symbols, law.exact)
-    if any(term.calls for term in law.fit.terms):  # a plain sum reads best as it is
-        expression = min(sp.together(expression), expression, key=sp.count_ops)
-    return Formula(tidied(expression, law.exact), law.fit.error, law.fit.terms)
+            yield terms, "coefficients"
 
 
-def search(problem: Problem, error: float) -> Snapped | None:
-    """Try ever longer formulas until one settles the matter; the longest only on clean data."""
-    if not problem.groups.count or not np.ptp(problem.target):
-        return snap(constant(problem), problem)
-    verdict = Verdict(problem, error)
-    verdict.consider([constant(problem), fit(product(problem), problem)])
-    if verdict.settled(1):
-        return verdict.law()
-    proposer = Proposer(sample(problem))
-    if not len(proposer.dictionary.values):  # no group varies
-        return verdict.law()
-    for size_tried, fits in proposer.short():
-        verdict.consider(fits)
-        if verdict.settled(size_tried):
-            return verdict.law()
-    if verdict.looks_clean(proposer.closest):
-        for fits in proposer.long():
-            verdict.consider(fits)
-            if verdict.settled(LONGEST):
+def _seeds(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
+    for place, shell in enumerate(shells(pool.spellings, effort.shells)):
+        if inside := seeds.Inside.of(shell, pool):
+            if not place:
+                yield from seeds.products(
+                    inside, stock, pool, 3 * effort.width, min(effort.depth, 3)
+                )
+            elif not shell.is_power:
+                yield from seeds.products(inside, stock, pool, effort.width, 1)
+            if shell.is_open:
+                yield from seeds.sums(inside, stock, pool, effort.width // 2, effort.depth)
+
+
+def _relations(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
+    """In monomials alone, and then with one of the shortest calls."""
+    if not effort.relations or pool.leader.explains:
+        return
+    count, relations = len(stock.groups), ExactRelations(pool.data, pool.spellings)
+    outer = [shell for shell in shells(pool.spellings, 4 * effort.shells) if shell.is_open]
+    for above, below in [(7**count, 0), (5**count, 3**count), (9**count, 5**count)]:
+        for shell in outer[: 4 if below else effort.shells]:
+            yield from relations.of(shell, min(above, 150 if below else 400), min(below, 60))
+    short = np.flatnonzero(stock.calls.kinds > 0)[: effort.relations]
+    for call in map(stock.calls.build, short):
+        for shell in outer[: effort.shells // 4]:
+            yield from relations.of(shell, min(7**count, 36), min(3**count, 12), call)
+
+
+def _parents(pool: FormulaPool, count: int, purpose: tuple) -> Iterator[Scored]:
+    """For each budget in turn, the most promising formula whose like has not served so."""
+    served: Counter[frozenset[str]] = Counter()
+    for budget in islice(cycle(BUDGETS), count):
+        short = (f for f in pool.formulas.values() if f.rough < min(budget, pool.longest))
+        for formula in sorted(short, key=lambda f: pool.promise(f) + VARIETY * served[f.functions]):
+            if (key := (_skeleton(formula.terms), purpose)) not in pool.tried:
+                pool.tried.add(key)
+                served[formula.functions] += 1
+                yield formula
                 break
-    return verdict.law()
 
 
-def constant(problem: Problem) -> Fit:
-    largest = problem.target[abs(problem.target).argmax()]
-    return fit((problem.groups.constant(largest, free=True),), problem)
-
-
-def sample(problem: Problem) -> Problem:
-    """A fixed choice of rows, with the extremes, where a formula is likeliest to be undefined."""
-    values = np.column_stack([problem.groups.values, problem.target])
-    rows = np.random.default_rng(0).permutation(len(values))[:SEARCH_ROWS]
-    rows = np.unique([*rows, *values.argmin(axis=0), *values.argmax(axis=0)])
-    return Problem(Groups(values[rows, :-1]), problem.target[rows], problem.weight[rows])
-
-
-class Proposer:
-    """Batches of fitted formulas, the cheap and short ones first."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.dictionary = problem, Dictionary(problem.groups)
-        self.views = list(powers(problem))
-        self.roots = [fit(product(view.problem), view.problem) for view in self.views]
-        self.closest = flat = constant(problem)
-        self.sums = [self.grown(view, [root]) for view, root in zip(self.views, self.roots)]
-        if not problem.groups.positive.all():  # then a power law is a poor start
-            self.sums.append(self.grown(self.views[0], [flat]))
-        self.mixed = self.grown(self.views[0], [self.roots[0], flat], calls=True)
-        self.products: list[Fit] = []
-
-    def short(self) -> Iterator[tuple[int, list[Fit]]]:
-        """What noisy data can support, each batch with the size up to which it ends the search."""
-        yield 2, self.longer_sums()
-        beam = products(self.problem, self.dictionary, 12)
-        yield 2, self.fitted_products(next(beam), 7)
-        yield 3, self.with_rounded(self.longer_sums()) + next(self.mixed, [])
-        yield 5, self.fitted_products(next(beam)[:6], 3) + next(self.mixed, [])
-
-    def long(self) -> Iterator[list[Fit]]:
-        """What only clean data can support."""
-        problem, dictionary, count = self.problem, self.dictionary, self.problem.groups.count
-        # Small lattices come first: in a large one, multiples of a ratio compete with it.
-        for above, below in [(5**count, 3**count), (7**count, 1), (9**count, 5**count)]:
-            yield self.related(min(above, 600 if below == 1 else 150), min(below, 60))
-        if abs(np.sign(problem.target).sum()) == problem.groups.rows:
-            view, terms = logarithm(problem)
-            if powers_and_logs := relation(
-                view.problem, np.zeros(count), min(5**count, 150), 1, extra=terms[1:]
-            ):
-                yield self.fitted([view.undo(powers_and_logs)])
-            yield from islice(self.grown(view, [fit(terms, view.problem)]), 4)
-        if count <= 3:
-            yield from self.linear()
-        for _ in range(4):
-            yield self.longer_sums()
-        if count > 4:  # the dictionary then holds too few of the possible arguments
-            return
-        for level in islice(products(problem, dictionary, 50), 1, 3):
-            yield self.fitted(level[:5])
-        for view in angles(problem, dictionary):
-            levels = islice(products(view.problem, dictionary, 4), 2)
-            fits = distinct([fit(t, view.problem, 6) for level in levels for t in level[:2]])
-            yield self.undone(view, fits)
-        for view, root in zip(self.views[1:], self.roots[1:]):
-            yield from islice(self.grown(view, [root], calls=True), 2)
-        for index in dictionary.plain[:16]:
-            yield self.related(min(7**count, 45), 1, dictionary.call(index))
-        yield next(self.mixed, [])
-        yield next(self.grown(self.views[0], self.products, calls=True), [])
-
-    def linear(self) -> Iterator[list[Fit]]:
-        """Sums of monomials times known functions, each the work of one linear solve."""
-        problem, groups = self.problem, self.problem.groups
-        origin, few = np.zeros(groups.count), min(5**groups.count, 15)
-        for view in occupations(problem):
-            terms = relation(view.problem, origin, min(5**groups.count, 60), 1)
-            yield self.fitted([view.undo(terms)] if terms else [])
-        factors: list[list[tuple[Call, float]]] = [
-            [(call, power)]
-            for call in self.dictionary.radicands(6 * groups.count)
-            for power in (0.5, -0.5)
-        ]
-        for unit in (*np.eye(groups.count), *-np.eye(groups.count)):
-            sin, cos, tanh = (Call(f, (groups.monomial(unit),)) for f in ("sin", "cos", "tanh"))
-            factors += [[(sin, 1), (cos, 1)], [(tanh, -1)]]
-        monomials = [groups.monomial(step, free=True) for step in lattice(groups.count, few)]
-        for powers_of_calls in factors:
-            extra = tuple(term.times(*factor) for term in monomials for factor in powers_of_calls)
-            if terms := relation(problem, origin, few, 1, extra=extra):
-                yield self.fitted([terms])
-
-    def fitted(self, proposals: Iterable[Sum], steps: int = 20) -> list[Fit]:
-        fits = distinct([fit(terms, self.problem, steps) for terms in proposals])
-        self.closest = min([self.closest, *fits], key=lambda each: each.error)
-        return fits
-
-    def with_rounded(self, fits: list[Fit], starts: Iterable[Sum] = ()) -> list[Fit]:
-        loose = [*starts, *(each.terms for each in fits)]
-        return fits + self.fitted((rounded(terms, self.problem.groups) for terms in loose), 4)
-
-    def fitted_products(self, proposals: list[Sum], count: int) -> list[Fit]:
-        fits = self.fitted(proposals[:count])
-        self.products += fits[:1]
-        return self.with_rounded(fits, proposals)
-
-    def undone(self, view: View, fits: list[Fit]) -> list[Fit]:
-        return self.fitted((view.undo(each.terms) for each in fits[:3]), steps=1)
-
-    def grown(self, view: View, roots: list[Fit], calls: bool = False) -> Iterator[list[Fit]]:
-        for fits in growth(roots, view.problem, self.dictionary, calls):
-            # Rounding also frees a fit from a minimum that lies beside the true one.
-            yield self.with_rounded(self.undone(view, fits)) if calls else self.undone(view, fits)
-
-    def longer_sums(self) -> list[Fit]:
-        return [each for sums in self.sums for each in next(sums, [])]
-
-    def related(self, above: int, below: int, call: Call | None = None) -> list[Fit]:
-        proposals = []
-        for view, root in zip(self.views, self.roots):
-            centre = np.nan_to_num(root.terms[0].numbers[1:]).round()
-            if terms := relation(view.problem, centre, above, below, call):
-                proposals.append(view.undo(terms))
-        return self.fitted(proposals)
+def _skeleton(terms: Sum) -> tuple:
+    return tuple(
+        (*(round(2 * e) for e in term.exponents), *((c.function, c.power > 0) for c in term.calls))
+        for term in walk(terms)
+    )

@@ -1,202 +1,180 @@
-"""Which fitted formulas deserve to be called a law, and which of those to report."""
+"""The shortlist of formulas for a table, and whether its leader deserves to be called a law."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from .dictionary import lattice
-from .fitting import Fit, Problem, fit, rms
-from .snapping import Snapped, fixed_bits, snap
-from .terms import Groups, Term, evaluate, is_coefficient, size, walk
+from pidsl.collapse.formula import search
+from pidsl.collapse.formula.fitting import Observations, evaluate
+from pidsl.collapse.formula.grammar import rebased, walk
+from pidsl.collapse.formula.pool import HOPE, FormulaPool, Scored
+from pidsl.collapse.formula.simplify import simplified
+from pidsl.collapse.formula.variables import Groups, Spellings
+from pidsl.collapse.noise import likeliest, tame
+from pidsl.collapse.sample import spaced
+from pidsl.model.progress import tracked
 
-FINALISTS = 4  # of each batch of proposals
-DECISIVE_BITS = 5  # the lead that a formula of more than two parts needs over a different one
-LONG_SNAPS = 2  # snapping a long formula is slow, and a third is one more series approximation
-TELLING_ROWS = 50  # with fewer, a residual cannot show whether it is noise
-STEEPEST = 12  # a higher power fits only the last few rows
-CLEAN_DIGITS = 4  # so close a match is no accident, even for a flexible formula
-
-
-def smooth_basis(groups: Groups) -> np.ndarray:
-    """Orthonormal rows that span the slowly varying functions of the groups' ranks."""
-    ranks = np.array([np.searchsorted(np.sort(c), c) for c in groups.values.T]) / groups.rows
-    orders = lattice(groups.count, 40 * 2**groups.count)
-    orders = orders[(orders >= 0).all(axis=1)][: min(groups.rows // 4 + 1, 60)]
-    waves = np.cos(np.pi * orders[:, :, None] * ranks).prod(axis=1)
-    strengths, mixtures = np.linalg.eigh(waves @ waves.T)
-    kept = strengths > 1e-8 * strengths[-1]
-    return (mixtures[:, kept] / np.sqrt(strengths[kept])).T @ waves
+SEARCH_ROWS = 500  # the shortlist is then fitted to every row
+DECISIVE = 3.0  # the lead, in bits, that a law needs over a materially different formula
+UNSEEN = 0.35  # for each bit of a long law, most of whose rivals the search cannot have seen
+MOSTLY = 0.95  # of the places beyond the data, at which two formulas must agree
+CARRIED = 30  # formulas that are fitted anew when the weights change
+RIVALS, LISTED = 60, 5
+TURN = 3.0  # bits
+USEFUL = 0.1  # of the variance: a formula that leaves more is not worth its brevity
 
 
-def interpolation_errors(points: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The densest third of the points, and the leave-one-out errors of a Gaussian kernel's fit."""
-    centred = points - points.mean(axis=0)
-    white = np.linalg.svd(centred / (centred.std(axis=0) + 1e-300), full_matrices=False)[0]
-    distances = len(white) * np.mean([(c[:, None] - c) ** 2 for c in white.T], axis=0)
-    inverse = np.linalg.inv(np.exp(-distances) + 1e-8 * np.eye(len(white)))
-    dense = np.argsort(-inverse.diagonal())[: len(white) // 3 + 1]
-    return dense, values @ inverse / inverse.diagonal()
+@dataclass(frozen=True, eq=False)
+class Readings:
+    groups: Groups
+    output: np.ndarray
+    scale: np.ndarray  # what the target was multiplied by
+    beyond: Groups  # where a user would go next
+    spellings: Spellings
+    stated: np.ndarray | None = None  # each output's standard deviation, if it has an error bar
+
+    def weighed(self, fitted: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """The weight of each row, as these fitted values show it; 0 for a wild one."""
+        fitted = np.where(np.isfinite(fitted), fitted, self.output)
+        noise = self.stated
+        if noise is None:
+            noise = likeliest(self.output, fitted, self.scale, kept)
+        weights = noise.min() / np.maximum(noise, 1e-300) if noise.min() else np.ones(len(noise))
+        # In steps, so that round-off in the curve cannot steer the search.
+        weights = 2 ** (np.round(8 * np.log2(weights)) / 8) if self.stated is None else weights
+        variation = np.std(self.output[kept] * weights[kept]) + np.ptp(self.output) * weights.min()
+        size = min(variation, np.sqrt(np.mean((self.output * weights)[kept] ** 2)))
+        kept = tame(abs(self.output - fitted) * weights, size)
+        return np.asarray(weights * np.isin(np.arange(len(weights)), kept))
+
+    def observed(self, weights: np.ndarray, rows: np.ndarray) -> Observations:
+        return Observations(Groups(self.groups.values[:, rows]), self.output[rows], weights[rows])
+
+    def pool(self, weights: np.ndarray) -> FormulaPool:
+        rows = np.flatnonzero(weights)
+        rows = rows[spaced(len(rows), SEARCH_ROWS)]
+        pool = FormulaPool(self.observed(weights, rows), self.spellings)
+        search.begin(pool)
+        return pool
 
 
-def has_odd_power(term: Term, count: int) -> bool:
-    """Whether the term holds a power with which a curve can be bent at will.
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    formulas: list[Scored]  # best first
+    lawful: bool  # whether the first explains the data, and has no rival
+    weights: np.ndarray  # of each row's target, and 0 for a wild one
+    decisive: int  # the place beyond the data at which the first two differ most
 
-    That is any power but a half, a high power of a call, or a root of a call with a fitted rate.
-    """
-    bent = (
-        abs(power) > 4 or power % 1 and function != "bracket" and abs(inner[-1].numbers[0]) != 1
-        for (function, inner), power in zip(term.calls, term.numbers[count + 1 :])
+    def rebased(self, change: np.ndarray, ratio: np.ndarray) -> "Shortlist":
+        """In other groups and for another output, as `grammar.rebased` takes them."""
+        if np.array_equal(change, np.eye(len(change))) and not ratio.any():
+            return self
+        anew = lambda terms: simplified(rebased(terms, change, ratio), [True] * len(change))
+        return replace(self, formulas=[replace(f, terms=anew(f.terms)) for f in self.formulas])
+
+
+def shortlist(readings: Readings, fitted: np.ndarray, kept: np.ndarray) -> Shortlist:
+    """`fitted` and `kept` are a smooth curve's values, and the rows that it did not find wild."""
+    weights = readings.weighed(fitted, kept)
+    pool = readings.pool(weights)
+    for effort in tracked(search.ROUNDS if len(readings.groups) else (), "rounds"):
+        search.extend(pool, effort)
+        closer = evaluate(pool.leader.terms, readings.groups)
+        if np.nanmedian(abs(closer - readings.output)) < 1.2 * np.nanmedian(
+            abs(fitted - readings.output)
+        ):
+            weights, pool = _reweighed(readings, closer, weights, pool)
+        if search.is_settled(pool, effort, _is_alone(pool, readings.beyond)):
+            break
+    ranked = pool.ranked()
+    lawful = ranked[0].explains and _is_alone(pool, readings.beyond) and _is_seen(ranked[0], pool)
+    near = [formula for formula in ranked if formula.length < ranked[0].length + HOPE][:RIVALS]
+    if not lawful:
+        near.sort(key=lambda formula: formula.length + _doubt(formula, pool, readings.beyond))
+    diverse, fine = (
+        list(islice(_different(near, pool, readings.beyond, k), LISTED)) for k in (3, 1)
     )
-    return bool((2 * term.numbers[1:] % 1).any() or any(bent))
+    listed = list(dict.fromkeys([*diverse, *fine]))[:LISTED]
+    listed = list(dict.fromkeys([*listed, *sorted(_front(ranked, pool), key=ranked.index)]))
+    first, *others = (evaluate(formula.terms, readings.beyond) for formula in listed[:2])
+    gaps = (
+        np.nan_to_num(abs(first - others[0]) / (abs(first) + abs(others[0]))) if others else first
+    )
+    return Shortlist(listed, lawful, weights * abs(readings.scale), int(gaps.argmax()))
 
 
-class Verdict:
-    """Keeps the proposals that fit every row about as well as `error`, and are not contrived."""
+def _is_alone(pool: FormulaPool, beyond: Groups) -> bool:
+    """Whether every formula that is nearly as short as the best one agrees with it."""
+    ranked = pool.ranked()
+    lead = max(DECISIVE, UNSEEN * ranked[0].rough - 2 * DECISIVE)
+    near = [formula for formula in ranked if formula.length < ranked[0].length + lead]
+    return len(list(islice(_different(near, pool, beyond), 2))) == 1
 
-    def __init__(self, problem: Problem, error: float) -> None:
-        self.problem, self.error = problem, max(error, 10 * problem.floor)
-        self.rows = problem.groups.rows
-        self.signal = rms(problem.target * problem.weight)
-        mean = np.average(problem.target, weights=problem.weight**2)
-        self.variation = rms((problem.target - mean) * problem.weight)
-        self.basis = smooth_basis(problem.groups)
-        self.laws: list[Snapped] = []
-        self.long_snaps = 0
 
-    def consider(self, fits: list[Fit]) -> None:
-        """Refit the most promising proposals to all rows, and keep those that hold up."""
-        near = [each for each in fits if each.error < 1.5 * self.error and not self.loose(each)]
-        for proposal in sorted(near, key=self.promise)[:FINALISTS]:
-            full = fit(proposal.terms, self.problem, patience=0.1 / self.rows)
-            least = self.length(full, fixed_bits(full.terms))
-            hopeless = self.laws and least > self.score(self.laws[0]) + DECISIVE_BITS
-            if hopeless or not self.explains(full):
-                continue
-            if full.free.sum() > 10:
-                self.long_snaps += 1
-                if self.long_snaps > LONG_SNAPS:
-                    continue
-            law = snap(full, self.problem)
-            if law and self.explains(law.fit) and not self.contrived(law):
-                self.laws = sorted([*self.laws, law], key=self.score)
-                if self.exact(law.fit):
-                    return
+def _is_seen(formula: Scored, pool: FormulaPool) -> bool:
+    """Any curve passes through two values of a group. A switch has no others to miss."""
+    held = np.any([term.exponents for term in walk(formula.terms)], axis=0)
+    values = pool.data.groups.values[held].astype(np.float32)
+    return all(len(np.unique(group)) > 2 or not group.all() for group in values)
 
-    def digits(self, current: Fit) -> float:
-        """How many digits of the target's variation a fit explains."""
-        return np.log10(self.variation / current.error)
 
-    def loose(self, current: Fit) -> bool:
-        """Whether functions hold more free numbers than noisy data could pin down."""
-        nested = any(term.calls for term in current.terms)
-        return nested and current.free.sum() > 10 and self.digits(current) < CLEAN_DIGITS
+def _doubt(formula: Scored, pool: FormulaPool, beyond: Groups) -> float:
+    """Bits against one of several rivals: for its length, and for turning where the data ends."""
+    count, turns = len(beyond), False
+    for nudge in 1 + 1e-4 * np.eye(count)[:, :, None]:
+        rising = [
+            np.sign(evaluate(formula.terms, Groups(g.values * nudge)) - evaluate(formula.terms, g))
+            for g in (pool.data.groups, beyond)
+        ]
+        usual = np.sign(np.nansum(rising[0]))
+        turns |= np.mean(rising[0] == usual) > 0.8 and bool(np.any(rising[1] == -usual))
+    return UNSEEN * formula.rough + TURN * turns
 
-    def length(self, current: Fit, bits: float) -> float:
-        """The bits that it takes to state the formula and then its residuals."""
-        return bits + len(current.residual) * np.log2(max(current.error, 10 * self.problem.floor))
 
-    def promise(self, proposal: Fit) -> float:
-        """A guess at the score that a proposal will have once snapped."""
-        return self.length(proposal, fixed_bits(proposal.terms) + 3 * proposal.free.sum())
+def _front(ranked: list[Scored], pool: FormulaPool) -> list[Scored]:
+    """The shortest useful formula, the most exact, and the best of those halfway in length."""
+    data = pool.data
+    level = np.average(data.output, weights=data.weights**2)
+    limit = max(
+        USEFUL * float(np.sum((data.weighted - level * data.weights) ** 2)), ranked[0].squares
+    )
+    shortest = min((f for f in ranked if f.squares <= limit), key=lambda f: f.rough)
+    exactest = ranked[0] if ranked[0].explains else min(ranked, key=pool.promise)
+    halfway = [f for f in ranked if 2 * f.rough <= shortest.rough + exactest.rough]
+    return [shortest, exactest, min(halfway or [shortest], key=pool.promise)]
 
-    def score(self, law: Snapped) -> float:
-        return self.length(law.fit, law.bits)
 
-    def exact(self, current: Fit) -> bool:
-        return current.error <= 10 * self.problem.floor
+def _reweighed(
+    readings: Readings, fitted: np.ndarray, weights: np.ndarray, pool: FormulaPool
+) -> tuple[np.ndarray, FormulaPool]:
+    new = readings.weighed(fitted, np.flatnonzero(weights))
+    both = np.flatnonzero(new * weights)
+    if search.is_exact(pool):
+        return weights.mean() * (new > 0) * (weights == 0) + weights, pool
+    if np.array_equal(new > 0, weights > 0) and np.log(new[both] / weights[both]).std() < 0.2:
+        return weights, pool
+    fresh = readings.pool(new)
+    for key in (lambda formula: formula.length, pool.promise):
+        best = sorted(pool.formulas.values(), key=key)[:CARRIED]
+        fresh.consider((formula.terms for formula in best), "decimals")
+    return new, fresh
 
-    def pattern(self, current: Fit) -> tuple[float, float]:
-        """The share of the residual that varies smoothly with the groups, and its z-score.
 
-        Noise has no such share. What an approximation leaves of clean data is almost all smooth.
-        """
-        clipped = np.tanh(current.residual / (2 * np.median(abs(current.residual)) + 1e-300))
-        share = np.sum((self.basis @ clipped) ** 2) / (clipped @ clipped + 1e-300)
-        chance = len(self.basis) / self.rows
-        excess = (share - chance) / max(1 - chance, 1e-9)
-        return excess, excess * self.rows / np.sqrt(2 * len(self.basis))
+def _different(
+    ranked: list[Scored], pool: FormulaPool, beyond: Groups, times: float = 1
+) -> Iterator[Scored]:
+    """Those that differ from every better one, beyond the data, by more than its own scatter."""
+    scatter = max(np.sqrt(ranked[0].squares) / np.linalg.norm(pool.data.weighted), 1e-6)
+    seen: list[np.ndarray] = []
+    for formula in ranked:
+        values = evaluate(formula.terms, beyond)
+        if not any(_agree(values, other, times * scatter) for other in seen):
+            seen.append(values)
+            yield formula
 
-    def explains(self, current: Fit) -> bool:
-        if self.exact(current):
-            return True
-        if not current.error <= self.error * (1.02 + self.rows**-0.5):
-            return False
-        share, z = self.pattern(current)
-        return share < 0.3 or z < 3
 
-    def contrived(self, law: Snapped) -> bool:
-        """Whether the formula is so flexible that it might have matched any smooth curve."""
-        terms = list(walk(law.fit.terms))
-        if len(terms) == 1:
-            return False
-        numbers = np.concatenate([term.numbers for term in terms])
-        decimals = sum(number in law.exact and law.exact[number].is_Float for number in numbers)
-        if decimals > min(6, self.rows // 4):
-            return True
-        if any(abs(term.numbers[1:]).max(initial=0) > STEEPEST for term in terms):
-            return True
-        if self.exact(law.fit):
-            return False
-        groups, _, weight = self.problem
-        digits = self.digits(law.fit)
-        odd = sum(has_odd_power(term, groups.count) for term in terms)
-        largest = max(rms(evaluate((term,), groups) * weight) for term in law.fit.terms)
-        if digits < CLEAN_DIGITS and self.rests_on_few_rows(law.fit):
-            return True
-        plain_sum = len(terms) == len(law.fit.terms)
-        if digits < CLEAN_DIGITS and (largest > 4 * self.signal or odd > plain_sum):
-            return True  # terms that mostly cancel, or odd powers beyond one in a plain sum
-        freedom = size(law.shape.terms) + 2.0 * odd
-        if not plain_sum:  # inside and beside functions, rates and roots shape the curve too
-            freedom += sum(0.4 * (abs(t.numbers[0]) != 1) for t in terms)
-            freedom += 0.5 * sum((t.numbers[1 : groups.count + 1] % 1).any() for t in terms)
-        return freedom > 3.2 + min(1.2 * digits, self.rows / 10)
-
-    def rests_on_few_rows(self, current: Fit) -> bool:
-        """Whether some term shows only in a row or two, as one that absorbs an outlier does."""
-        squares = current.jacobian[is_coefficient(current.terms)] ** 2
-        return bool((squares.max(axis=1) > 0.6 * squares.sum(axis=1)).any())
-
-    def settled(self, size_tried: int) -> bool:
-        """Whether searching on is pointless, all formulas up to that size having been tried."""
-        if not self.laws:
-            return False
-        best = self.laws[0]
-        telling = self.rows >= TELLING_ROWS and best.fit.error < 0.2 * self.signal
-        plain = telling and size(best.shape.terms) <= size_tried and self.pattern(best.fit)[1] < 2.5
-        return self.exact(best.fit) or plain
-
-    def looks_clean(self, closest: Fit) -> bool:
-        """Whether `error` is the smooth fit's own failing, rather than noise in the data.
-
-        That failing lies where rows are sparse. Where they are dense, they predict each other far
-        better than noise would let them.
-        """
-        if self.error < 3e-3 * self.variation:  # quieter than most measurements
-            return True
-        if self.rows < TELLING_ROWS:
-            return False
-        groups, target, weight = self.problem
-        rows = slice(None, None, 1 + self.rows // 450)
-        residual = np.nan_to_num((target - evaluate(closest.terms, groups)) * weight)[rows]
-        logarithmic = np.where(groups.positive[:, None], groups.logs, groups.values.T).T
-        sizes = [np.median(abs(residual))]
-        for points in (logarithmic, groups.values):
-            dense, left_out = interpolation_errors(points[rows], np.array([residual, target[rows]]))
-            sizes += [np.median(abs(e)[dense]) for e in (left_out[0], left_out[1] * weight[rows])]
-        return min(sizes) / 0.6745 < 0.5 * self.error
-
-    def law(self) -> Snapped | None:
-        """The best law, unless it is long and a different one does about as well."""
-        if not self.laws:
-            return None
-        best, *others = self.laws
-        if self.exact(best.fit) or size(best.shape.terms) <= 2:
-            return best
-        for other in others:
-            gaps = (
-                other.shape.residual - best.shape.residual,
-                other.fit.residual - best.fit.residual,
-            )
-            different = min(map(rms, gaps)) > 0.01 * best.fit.error
-            if different and self.score(other) < self.score(best) + DECISIVE_BITS:
-                return None
-        return best
+def _agree(values: np.ndarray, other: np.ndarray, share: float) -> bool:
+    defined = np.isfinite(other)
+    return bool(np.mean((abs(values - other) <= share * abs(other))[defined]) >= MOSTLY)

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.optimize import minimize
 from tqdm import tqdm
 
-from pidsl.collapse.conditioning import known_features, scaled_outputs
-from pidsl.collapse.layer import BuckiLayer, torch  # which says how to install torch
+from pidsl.collapse.methods.conditioning import known_features, scaled_outputs
+from pidsl.collapse.methods.layer import BuckiLayer, torch  # which says how to install torch
 
 RESTARTS = 8
 HIDDEN = (16, 16)

@@ -5,18 +5,18 @@ from importlib import import_module
 
 import numpy as np
 
-from pidsl.collapse.noise import robust_fit
-from pidsl.collapse.projection import Fit, Problem, Shape, assess, refine
-from pidsl.collapse.search import MOST_GROUPS, Search, best_fit, clearly_worse
-from pidsl.collapse.snap import Catalogue, snap_span, snap_trend
-from pidsl.collapse.space import Space, orthonormal
+from pidsl.collapse.exponents.snap import Catalogue, snap_span, snap_trend
+from pidsl.collapse.span.projection import Projection, SpanFit, SpanProblem, assess, refine
+from pidsl.collapse.span.robust import robust_fit
+from pidsl.collapse.span.search import MOST_GROUPS, SpanSearch, best_fit, clearly_worse
+from pidsl.collapse.span.space import Space, orthonormal
 from pidsl.model.tasks import Collapse
 
 COMPONENTS = 6  # of whole curves, in the search
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class SpanQuestion:
     """Exponents are rows, with an entry for each input."""
 
     space: Space
@@ -26,6 +26,7 @@ class Question:
     known: np.ndarray
     fixed: bool = False  # the user chose the scaling
     dimensions: np.ndarray | None = None  # the true ones, a column for each input
+    errors: np.ndarray | None = None  # the stated error of each value, as a share of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,8 @@ class Answer:
     scaling: np.ndarray
     groups: np.ndarray  # beyond the known ones
     plain: np.ndarray  # those of them that enter only as a power
-    fit: Fit  # with these exact exponents
-    free: Fit  # with any exponents
+    fit: SpanFit  # with these exact exponents
+    free: SpanFit  # with any exponents
     base: np.ndarray  # the scaling that the fits' trends start from
     raw: np.ndarray | None = None  # the exponents that another method found
 
@@ -49,7 +50,7 @@ def principal_axes(values: np.ndarray, most: int) -> np.ndarray:
     return axes * np.sign(np.cos(np.arange(len(axes))) @ axes + 1e-12)
 
 
-def answer(question: Question, task: Collapse) -> Answer:
+def answer(question: SpanQuestion, task: Collapse) -> Answer:
     if task.method != "projection":
         return _by_other_method(question, task)
     if task.groups is None:
@@ -63,22 +64,22 @@ def answer(question: Question, task: Collapse) -> Answer:
     return chosen if as_many and not clearly_worse(chosen.fit, forced.fit) else forced
 
 
-def _pose(question: Question, scaling: np.ndarray) -> tuple[Problem, np.ndarray]:
+def _pose(question: SpanQuestion, scaling: np.ndarray) -> tuple[SpanProblem, np.ndarray]:
     space = question.space
     scores = question.values @ principal_axes(question.values, COMPONENTS)
     known = orthonormal(space.whiten(question.known[~space.steady(question.known)]).T)
     # Centred on the rows with an output, or a trend could shrink them all and call it a fit.
     points = space.points - (space.points[scores.any(axis=1)].mean(axis=0) if scores.any() else 0)
-    return Problem.of(points, scores, space.logs @ scaling), known
+    return SpanProblem.of(points, scores, space.logs @ scaling, question.errors), known
 
 
-def by_projection(question: Question, count: int | None) -> Answer:
+def by_projection(question: SpanQuestion, count: int | None) -> Answer:
     space, base = question.space, question.scalings.vectors[0]
     problem, known = _pose(question, base)
     divisors = replace(question.scalings, vectors=base - question.scalings.vectors)
     loose = np.eye(space.size)[:, : 0 if question.fixed and count is not None else None]
     size = None if count is None else count - len(question.known) + known.shape[1]
-    search = Search(known, loose, space.whiten(divisors.vectors[:3]), size)
+    search = SpanSearch(known, loose, space.whiten(divisors.vectors[:3]), size)
     free = robust_fit(problem, lambda rows: best_fit(rows, search))
     fit, groups = snap_span(space, free, question.groups, question.known)
     affordable = min(MOST_GROUPS, (len(problem) - 2) // 2)
@@ -87,7 +88,7 @@ def by_projection(question: Question, count: int | None) -> Answer:
     return Answer(base - divisor, np.vstack([groups, plain]), plain, fit, free, base)
 
 
-def _by_other_method(question: Question, task: Collapse) -> Answer:
+def _by_other_method(question: SpanQuestion, task: Collapse) -> Answer:
     """The papers' methods take the output and the number of groups as given, and find exponents."""
     space, scaling, count = question.space, question.scalings.vectors[0], task.groups
     if count is None or not (question.fixed or not scaling.any()):
@@ -99,14 +100,14 @@ def _by_other_method(question: Question, task: Collapse) -> Answer:
     count = min(count - len(question.known), space.size - known.shape[1])
     if count < 1:
         return by_projection(question, len(question.known))
-    method = import_module(f"pidsl.collapse.{task.method}")
+    method = import_module(f"pidsl.collapse.methods.{task.method}")
     outputs = problem.transformed(np.zeros(space.size), 1)
     raw = method.find_exponents(
         space.logs, outputs, question.dimensions, count, question.known.T, task.constrained
     ).T
     span = orthonormal(np.hstack([known, space.whiten(raw).T]))
     shapes = (
-        Shape(span, np.zeros(space.size), power, known.shape[1], span[:, :0])
+        Projection(span, np.zeros(space.size), power, known.shape[1], span[:, :0])
         for power in ((0, 1) if problem.positive else (1,))
     )
     free = min((assess(problem, shape) for shape in shapes), key=lambda fit: fit.loss)

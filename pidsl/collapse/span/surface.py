@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pidsl.collapse.noise import robust_fit
-from pidsl.collapse.projection import Fit, Problem, Shape, assess, refine
-from pidsl.collapse.scaling import principal_axes
-from pidsl.collapse.search import best_transform
+from pidsl.collapse.exponents.answer import principal_axes
+from pidsl.collapse.span.projection import Projection, SpanFit, SpanProblem, assess, refine
+from pidsl.collapse.span.robust import robust_fit
+from pidsl.collapse.span.search import best_transform
 from pidsl.results.curve import Curve, flatten, untransform
 
 CURVE_COMPONENTS = 20
@@ -19,32 +19,28 @@ class Surface:
 
     curve: Curve
     kept: np.ndarray  # which rows those are
-    inputs: np.ndarray
-    outputs: np.ndarray
     left_out: np.ndarray  # each row's output as predicted without that row
-    spread: np.ndarray  # in proportion to each row's noise
-    weights: np.ndarray  # of each row, beyond what the curve's transform implies
 
 
-def fit_surface(inputs: np.ndarray, outputs: np.ndarray, scale: np.ndarray) -> Surface:
+def fit_surface(
+    inputs: np.ndarray, outputs: np.ndarray, scale: np.ndarray, errors: np.ndarray | None
+) -> Surface:
     """`scale` is what the target was multiplied by: its noise may follow either of the two."""
     knees = np.array([_knee(column) for column in inputs.T])
     flat = flatten(inputs, knees)
     centre = flat.mean(axis=0)
     whitening = _whitening(flat - centre)
     axes, sizes = principal_axes(outputs, CURVE_COMPONENTS), np.abs(scale)
-    whole = Problem.of((flat - centre) @ whitening, outputs @ axes / sizes[:, None], np.log(sizes))
+    whole = SpanProblem.of(
+        (flat - centre) @ whitening, outputs @ axes / sizes[:, None], np.log(sizes), errors
+    )
     fit = robust_fit(whole, _best_curve)
     problem, power, trend, state = fit.problem, fit.shape.power, fit.shape.trend, fit.state()
     numbers = state.weights @ axes.T
     curve = Curve(knees, centre, whitening, fit.basis, numbers, power, problem.level, trend)
     level = np.exp(problem.level + problem.points @ trend)
     left_out = untransform(state.output - fit.left_out / state.rows, power) @ axes.T
-    left_out *= level[:, None]
-    spread = np.abs(left_out[:, 0]) ** (1 - power) * level**power / problem.weights
-    spread = np.maximum(spread, 1e-3 * level * (0 < power < 1))
-    kept = problem.index
-    return Surface(curve, kept, inputs[kept], outputs[kept], left_out, spread, problem.weights)
+    return Surface(curve, problem.index, left_out * level[:, None])
 
 
 def _knee(values: np.ndarray) -> float:
@@ -63,16 +59,16 @@ def _whitening(centred: np.ndarray) -> np.ndarray:
     return whitening * np.sign(np.cos(np.arange(len(whitening))) @ whitening + 1e-12)
 
 
-def _best_curve(problem: Problem) -> Fit:
+def _best_curve(problem: SpanProblem) -> SpanFit:
     frame = np.eye(problem.points.shape[1])
     size, level = len(frame), np.zeros(len(frame))
     if np.mean(~problem.values.any(axis=1)) > 0.05:  # zeros let a trend grow at no cost
-        return assess(problem, Shape(frame, level, 1, size, frame[:, :0]), 2.5)
+        return assess(problem, Projection(frame, level, 1, size, frame[:, :0]), 2.5)
     power_law = problem.power_law(frame)
-    shapes = [Shape(frame, trend, 1, size, frame) for trend in (level, power_law)]
+    shapes = [Projection(frame, trend, 1, size, frame) for trend in (level, power_law)]
     fit = refine(min((assess(problem, shape) for shape in shapes), key=lambda f: f.loss), 4)
     if problem.positive:
-        logarithmic = assess(problem, Shape(frame, power_law, 0, size, frame))
+        logarithmic = assess(problem, Projection(frame, power_law, 0, size, frame))
         fit = best_transform(fit if fit.loss < 0.97 * logarithmic.loss else logarithmic, (0.5,))
     richer = assess(problem, fit.shape, 2.5) if size else fit
     return richer if (richer.left_out**2).sum() < 0.8 * (fit.left_out**2).sum() else fit

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pidsl.collapse.conditioning import known_features, scaled_outputs, whitened_exponents
+from pidsl.collapse.methods.conditioning import known_features, scaled_outputs, whitened_exponents
 from pidsl.collapse.sample import spaced
+from pidsl.numerics.nonlinear import walk_down
 
 RIDGE = 1e-4
 L1 = L2 = 1e-4
@@ -20,16 +21,16 @@ CENTRES = 20  # for each group
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class KernelRows:
     points: np.ndarray  # logs @ basis
     known: np.ndarray
     outputs: np.ndarray
     basis: np.ndarray
     penalty: float = 1.0  # the share of L1 and L2 that applies
 
-    def scouted(self) -> "Table":
+    def scouted(self) -> "KernelRows":
         rows = spaced(len(self.points), SCOUT_ROWS)
-        return Table(self.points[rows], self.known[rows], self.outputs[rows], self.basis)
+        return KernelRows(self.points[rows], self.known[rows], self.outputs[rows], self.basis)
 
     def features(self, mix: np.ndarray) -> np.ndarray:
         return np.hstack([np.exp(np.minimum(self.points @ mix, 10)), self.known])
@@ -45,15 +46,15 @@ def find_exponents(
 ) -> np.ndarray:
     """A column of exponents for each of `count` groups, beyond the known ones."""
     basis = whitened_exponents(logs, dimensions * bool(constrained))
-    table = Table(logs @ basis, known_features(logs, known) / 2, scaled_outputs(outputs), basis)
+    table = KernelRows(
+        logs @ basis, known_features(logs, known) / 2, scaled_outputs(outputs), basis
+    )
     scout = table.scouted()
     # Small exponents give a smooth first fit, which feels the trend of the data from afar.
     starts = np.linalg.qr(np.random.default_rng(0).normal(size=(STARTS, basis.shape[1], count)))[0]
     fits = [_descend(scout, start / 3, 8) for start in starts]
-    fits.sort(key=Regression.left_out_error)
-    best = min(
-        (_descend(table, f.mix, 12) for f in fits[:FINALISTS]), key=Regression.left_out_error
-    )
+    fits.sort(key=KernelFit.left_out_error)
+    best = min((_descend(table, f.mix, 12) for f in fits[:FINALISTS]), key=KernelFit.left_out_error)
     # The penalties have chosen among equal fits. Shrunk with the error, they no longer bias it.
     for _ in range(2):
         best = _descend(replace(table, penalty=min(1.0, best.left_out_error())), best.mix, 12)
@@ -75,10 +76,10 @@ def _spread_out(points: np.ndarray) -> np.ndarray:
     return np.array(chosen)
 
 
-class Regression:
+class KernelFit:
     """The ridge regression on the groups whose exponents are `table.basis @ mix`."""
 
-    def __init__(self, table: Table, mix: np.ndarray, centres: np.ndarray) -> None:
+    def __init__(self, table: KernelRows, mix: np.ndarray, centres: np.ndarray) -> None:
         self.table, self.mix, self.centres = table, mix, centres
         self.features, self.exponents = table.features(mix), table.basis @ mix
         self.design = _kernel(self.features, centres)
@@ -88,7 +89,7 @@ class Regression:
         self.residual = table.outputs - self.design @ self.weights
         error = (self.residual**2).sum() + (self.weights * (self.norm @ self.weights)).sum()
         sizes = L1 * np.abs(self.exponents).sum() + L2 * (self.exponents**2).sum()
-        self.objective = error / len(self.design) + table.penalty * sizes
+        self.squares = error / len(self.design) + table.penalty * sizes
 
     def left_out_error(self) -> float:
         """Starts are compared by this: the error in training favours groups that fit the noise."""
@@ -116,24 +117,18 @@ class Regression:
         slope = flat.T @ self.residual.ravel() / rows - penalty @ self.mix.ravel()
         return curvature / rows + penalty, slope
 
+    def moved(self, step: np.ndarray) -> "KernelFit":
+        step = step.reshape(self.mix.shape)
+        return KernelFit(self.table, self.mix + step / max(1, 3 * np.abs(step).max()), self.centres)
 
-def _descend(table: Table, mix: np.ndarray, steps: int) -> Regression:
-    """Levenberg-Marquardt. The centres follow the groups from step to step."""
-    damping = 1e-2
-    fit = Regression(table, mix, _spread_out(table.features(mix)))
+
+def _descend(table: KernelRows, mix: np.ndarray, steps: int) -> KernelFit:
+    """The centres follow the groups from step to step."""
+    fit = KernelFit(table, mix, _spread_out(table.features(mix)))
     for _ in range(steps):
-        curvature, slope = fit.quadratic()
-        scale = (np.trace(curvature) / len(slope) + 1e-12) * np.eye(len(slope))
-        for _ in range(5):
-            step = np.linalg.solve(curvature + damping * scale, slope).reshape(mix.shape)
-            trial = Regression(table, fit.mix + step / max(1, 3 * np.abs(step).max()), fit.centres)
-            if trial.objective < fit.objective:
-                break
-            damping *= 10
-        else:
-            break
-        gain, damping = 1 - trial.objective / fit.objective, damping / 10
-        fit = Regression(table, trial.mix, _spread_out(trial.features))
+        moved = walk_down(fit, 1, 1.0)
+        gain = 1 - moved.squares / fit.squares
+        fit = KernelFit(table, moved.mix, _spread_out(moved.features))
         if gain < 1e-4:
             break
     return fit

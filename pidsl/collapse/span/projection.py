@@ -9,15 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from pidsl.collapse.smooth import Smoother, cross_validate, place_basis
-from pidsl.collapse.space import complement, orthonormal
-from pidsl.results.curve import Basis
+from pidsl.collapse.span.smooth import Smoother, cross_validate, place_basis
+from pidsl.collapse.span.space import complement, orthonormal
+from pidsl.numerics.nonlinear import walk_down
+from pidsl.results.curve import RadialBasis
 
 RESOLUTION = 2e-4  # misfits below this share of the output's variation are not told apart
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SpanProblem:
     """The dimensionless output is `values * exp(shift)`, with a geometric mean of 1.
 
     That makes the residuals of its logarithm, its root and itself comparable.
@@ -30,9 +31,12 @@ class Problem:
     index: np.ndarray  # which of the original rows these are
     level: float  # the logarithm of what was divided out
     floor: float
+    errors: np.ndarray | None  # the stated error of each value, as a share of it
 
     @classmethod
-    def of(cls, points: np.ndarray, values: np.ndarray, shift: np.ndarray) -> "Problem":
+    def of(
+        cls, points: np.ndarray, values: np.ndarray, shift: np.ndarray, errors: np.ndarray | None
+    ) -> "SpanProblem":
         sizes = np.linalg.norm(values, axis=1)
         nonzero = sizes > 0
         logs = np.log(sizes[nonzero]) + shift[nonzero] if nonzero.any() else np.zeros(1)
@@ -46,6 +50,7 @@ class Problem:
             np.arange(len(points)),
             logs.mean(),
             floor,
+            errors,
         )
 
     def __len__(self) -> int:
@@ -55,9 +60,10 @@ class Problem:
     def positive(self) -> bool:
         return self.values.shape[1] == 1 and bool((self.values > 0).all())
 
-    def take(self, rows: np.ndarray) -> "Problem":
-        parts = ("points", "values", "shift", "weights", "index")
-        return replace(self, **{part: getattr(self, part)[rows] for part in parts})
+    def take(self, rows: np.ndarray) -> "SpanProblem":
+        parts = ("points", "values", "shift", "weights", "index", "errors")
+        held = {part: getattr(self, part) for part in parts}
+        return replace(self, **{part: v[rows] for part, v in held.items() if v is not None})
 
     def power_law(self, loose: np.ndarray) -> np.ndarray:
         """The trend along these columns that best explains the output's size."""
@@ -75,7 +81,7 @@ class Problem:
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Projection:
     span: np.ndarray  # orthonormal columns
     trend: np.ndarray
     power: float  # of the output's transform; 0 is the logarithm
@@ -95,10 +101,10 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    problem: Problem
-    shape: Shape
-    basis: Basis
+class SpanFit:
+    problem: SpanProblem
+    shape: Projection
+    basis: RadialBasis
     ridge: float
     left_out: np.ndarray  # each row's weighted residual, had it been left out of f
 
@@ -122,7 +128,9 @@ class Fit:
 class State:
     """A shape with its best f."""
 
-    def __init__(self, problem: Problem, shape: Shape, basis: Basis, ridge: float) -> None:
+    def __init__(
+        self, problem: SpanProblem, shape: Projection, basis: RadialBasis, ridge: float
+    ) -> None:
         self.problem, self.shape, self.basis = problem, shape, basis
         self.latent = problem.points @ shape.span
         self.design, self.rows = basis.design(self.latent), problem.weights[:, None]
@@ -131,16 +139,20 @@ class State:
         self.weights = self.smoother.solve(self.output * self.rows)
         self.fitted = self.design @ self.weights
         self.residual = (self.output - self.fitted) * self.rows
-        self.objective = float((self.residual**2).sum()) + self.smoother.penalty(self.weights)
+        self.squares = float((self.residual**2).sum()) + self.smoother.penalty(self.weights)
 
     def slopes(self) -> np.ndarray:
         return self.basis.slopes(self.latent, self.design, self.weights)
 
-    def jacobian(self, across: np.ndarray) -> np.ndarray:
-        """How the residual falls as the span turns towards `across`, and as the trend moves."""
+    @cached_property
+    def across(self) -> np.ndarray:
+        return complement(self.shape.span)
+
+    def jacobian(self) -> np.ndarray:
+        """How the residual falls as the span turns, and as the trend moves."""
         shape, points = self.shape, self.problem.points
         slopes = self.slopes()[:, :, None, shape.pinned :]
-        turns = ((points @ across)[:, None, :, None] * slopes).reshape(*self.output.shape, -1)
+        turns = ((points @ self.across)[:, None, :, None] * slopes).reshape(*self.output.shape, -1)
         pull = np.ones_like(self.output) if shape.power == 0 else shape.power * self.output
         moves = pull[:, :, None] * (points @ shape.loose)[:, None, :]
         whole = np.concatenate([turns, moves], axis=2) * self.rows[:, :, None]
@@ -148,7 +160,19 @@ class State:
         flat = flat - self.smoother.design @ self.smoother.solve(flat)
         return flat.reshape(self.output.size, -1)
 
-    def moved(self, across: np.ndarray, step: np.ndarray) -> Shape:
+    def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
+        """A turn or a trend that changes nothing must not be taken."""
+        jacobian = self.jacobian()
+        normal = jacobian.T @ jacobian
+        stiffness = 1e-11 * np.trace(normal) + 1e-14 * len(jacobian)
+        return normal + stiffness * np.eye(len(normal)), jacobian.T @ self.residual.ravel()
+
+    def moved(self, step: np.ndarray) -> "State":
+        shape = self.turned(step / max(1, np.abs(step).max()))
+        return State(self.problem, shape, self.basis, self.smoother.ridge)
+
+    def turned(self, step: np.ndarray) -> Projection:
+        across = self.across
         shape, split = self.shape, len(step) - self.shape.loose.shape[1]
         span = shape.span.copy()
         span[:, shape.pinned :] += across @ step[:split].reshape(
@@ -160,40 +184,20 @@ class State:
 
 
 def descend(state: State, steps: int) -> State:
-    """Levenberg-Marquardt, with the basis and the ridge held."""
-    damping = 1e-4
-    for _ in range(steps):
-        across = complement(state.shape.span)
-        jacobian = state.jacobian(across)
-        normal, slope = jacobian.T @ jacobian, jacobian.T @ state.residual.ravel()
-        if not np.isfinite(normal).all() or not normal.any():
-            break
-        scale = np.diag(np.diag(normal) + 1e-9 * np.trace(normal) + 1e-12 * len(jacobian))
-        for _ in range(4):
-            step = np.linalg.solve(normal + damping * scale, slope)
-            shape = state.moved(across, step / max(1, np.abs(step).max()))
-            trial = State(state.problem, shape, state.basis, state.smoother.ridge)
-            if trial.objective < state.objective:
-                break
-            damping *= 20
-        else:
-            break
-        gain, state, damping = 1 - trial.objective / state.objective, trial, damping / 10
-        if gain < 0.1 / len(state.problem) or state.objective < 1e-6 * state.problem.floor:
-            break
-    return state
+    """With the basis and the ridge held."""
+    return walk_down(state, steps, 0.1 / len(state.problem), 1e-6 * state.problem.floor)
 
 
-def assess(problem: Problem, shape: Shape, richness: float = 1) -> Fit:
+def assess(problem: SpanProblem, shape: Projection, richness: float = 1) -> SpanFit:
     latent, rows = problem.points @ shape.span, problem.weights[:, None]
     basis = place_basis(latent, richness)
     output = problem.transformed(shape.trend, shape.power) * rows
-    return Fit(
+    return SpanFit(
         problem, shape, basis, *cross_validate(basis.design(latent) * rows, 1 + shape.size, output)
     )
 
 
-def refine(fit: Fit, steps: int = 12, richness: float = 1) -> Fit:
+def refine(fit: SpanFit, steps: int = 12, richness: float = 1) -> SpanFit:
     """Descend, then place the basis and choose the ridge anew; again while that pays."""
     while fit.shape.freedom:
         better = assess(fit.problem, descend(fit.state(), steps).shape, richness)

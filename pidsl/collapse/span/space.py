@@ -9,6 +9,7 @@ import numpy as np
 
 from pidsl.model.dimension import Dimension, Exact, exact
 from pidsl.model.tasks import Powers
+from pidsl.numerics.greedy import first_independent
 from pidsl.symbolic import steady
 from pidsl.symbolic.group import Exponents
 from pidsl.symbolic.lattice import Lattice, dimension_matrix
@@ -92,17 +93,6 @@ class Space:
 def independent(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The earliest rows whose points are independent."""
     return rows[first_independent(points, points.shape[1], 1e-3)]
-
-
-def first_independent(rows: np.ndarray, count: int, tolerance: float) -> list[int]:
-    """The earliest rows that each leave the span of those before by more than this sine."""
-    rest = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
-    chosen: list[int] = []
-    while len(chosen) < count and (fresh := np.linalg.norm(rest, axis=1) > tolerance).any():
-        chosen.append(int(fresh.argmax()))
-        unit = rest[chosen[-1]] / np.linalg.norm(rest[chosen[-1]])
-        rest = rest - np.outer(rest @ unit, unit)
-    return chosen
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:

@@ -1,21 +1,24 @@
 """The exponents before snapping, with their intervals, in the form of the exact groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pidsl.collapse.projection import Fit, Shape
-from pidsl.collapse.scaling import Answer
-from pidsl.collapse.space import Space, complement, first_independent, orthonormal
+from pidsl.collapse.exponents.answer import Answer
+from pidsl.collapse.span.projection import Projection, SpanFit
+from pidsl.collapse.span.space import Space, orthonormal
+from pidsl.numerics.covariance import sandwich, student
+from pidsl.numerics.greedy import first_independent
 from pidsl.results.estimate import Estimate
 from pidsl.symbolic.group import Group
 
 NUDGE = 1e-3
+Intervals = Mapping[str, Mapping[str, Estimate]]
 
 
 def free_exponents(
     space: Space, answers: Sequence[Answer], groups: Sequence[Group], outputs: Sequence[Group]
-) -> dict[str, dict[str, Estimate]]:
+) -> Intervals:
     """One exponent of each group is held, since any power of a group is as good as the group."""
     exact = space.vectors(dict(group.powers) for group in groups)
     moving = ~space.steady(exact)
@@ -26,7 +29,7 @@ def free_exponents(
     order = np.argsort(-np.abs(exact).sum(axis=0) * space.logs.std(axis=0), kind="stable")
     held = order[first_independent(exact.T[order], len(exact), 1e-6)]
 
-    def exponents(shapes: Sequence[Shape]) -> np.ndarray:
+    def exponents(shapes: Sequence[Projection]) -> np.ndarray:
         rows = _onto_spans(space, answers, shapes, exact)
         rows = exact[:, held] @ np.linalg.pinv(rows[:, held]) @ rows
         free = np.array([_scaling(space, *parts) for parts in zip(answers, shapes, scalings)])
@@ -40,7 +43,9 @@ def free_exponents(
     for i, answer in enumerate(answers):
         for shape in _nudged(answer.free) if answer.raw is None else ():
             variance += ((exponents([*shapes[:i], shape, *shapes[i + 1 :]]) - centre) / NUDGE) ** 2
-    margins = 2 * np.sqrt(variance) * (variance > 1e-20)
+    margins = (
+        student(len(space.logs) - shapes[0].freedom - 1) * np.sqrt(variance) * (variance > 1e-20)
+    )
     shown = (np.abs(centre) > 1e-9) | (margins > 0)
     return {
         name: {
@@ -54,7 +59,7 @@ def free_exponents(
 
 
 def _onto_spans(
-    space: Space, answers: Sequence[Answer], shapes: Sequence[Shape], exact: np.ndarray
+    space: Space, answers: Sequence[Answer], shapes: Sequence[Projection], exact: np.ndarray
 ) -> np.ndarray:
     """Each exact group, moved the shortest way into the fitted span."""
     if len(answers) == 1 and (raw := answers[0].raw) is not None:
@@ -68,7 +73,7 @@ def _onto_spans(
     return exact + (points @ frame @ frame.T - points) @ space.to_exponents.T
 
 
-def _scaling(space: Space, answer: Answer, shape: Shape, exact: np.ndarray) -> np.ndarray:
+def _scaling(space: Space, answer: Answer, shape: Projection, exact: np.ndarray) -> np.ndarray:
     """The output's exponents, moved by what its fitted trend holds outside the groups."""
     inside = orthonormal(np.hstack([shape.span, space.whiten(answer.plain).T]))
     rest = shape.trend - space.whiten(answer.base - exact)
@@ -76,18 +81,12 @@ def _scaling(space: Space, answer: Answer, shape: Shape, exact: np.ndarray) -> n
     return exact - space.to_exponents @ rest
 
 
-def _nudged(fit: Fit) -> list[Shape]:
+def _nudged(fit: SpanFit) -> list[Projection]:
     """The shape, moved a little of one standard error along each independent direction."""
     if not fit.shape.freedom:
         return []
-    state, across = fit.state(), complement(fit.shape.span)
-    jacobian = state.jacobian(across)
-    rows = len(fit.problem)
-    scores = (
-        (jacobian * fit.left_out.reshape(-1, 1)).reshape(rows, -1, jacobian.shape[1]).sum(axis=1)
-    )
-    inverse = np.linalg.pinv(jacobian.T @ jacobian, rcond=1e-10, hermitian=True)
-    covariance = inverse @ scores.T @ scores @ inverse * rows / max(1, rows - fit.shape.freedom)
+    state = fit.state()
+    covariance = sandwich(state.jacobian(), fit.left_out)
     variances, directions = np.linalg.eigh(covariance)
     steps = directions * np.sqrt(np.maximum(variances, 0))
-    return [state.moved(across, NUDGE * step) for step in steps.T]
+    return [state.turned(NUDGE * step) for step in steps.T]

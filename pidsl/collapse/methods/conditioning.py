@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pidsl.collapse.space import Space
+from pidsl.collapse.span.space import Space
 from pidsl.model.dimension import Dimension
 
 

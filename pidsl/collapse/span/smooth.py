@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from pidsl.collapse.sample import spaced
-from pidsl.results.curve import Basis
+from pidsl.results.curve import RadialBasis
 
 RIDGES = 10.0 ** np.arange(4, -13, -1.0)
 
 
-def place_basis(points: np.ndarray, richness: float = 1) -> Basis:
+def place_basis(points: np.ndarray, richness: float = 1) -> RadialBasis:
     """Half the centres follow the density of the points, half cover their extent."""
     rows, size = points.shape
     count = min(int(richness * 24 * min(size, 4)), rows // 2 - size)
     if count < 2:
-        return Basis(points[:0], np.zeros(0))
+        return RadialBasis(points[:0], np.zeros(0))
     points = points[spaced(rows, 1000)]
     by_first = np.argsort(points[:, 0], kind="stable")
     centres = points[by_first[spaced(len(points), count // 2)]]
@@ -26,7 +26,7 @@ def place_basis(points: np.ndarray, richness: float = 1) -> Basis:
         gaps = np.minimum(gaps, ((points - farthest[-1]) ** 2).sum(axis=1))
     centres = np.vstack([centres, *farthest])
     neighbours = np.sort(_squared_distances(centres, centres), axis=1)
-    return Basis(centres, 0.02 + 2 * np.sqrt(neighbours[:, min(2 + size, len(centres) - 1)]))
+    return RadialBasis(centres, 0.02 + 2 * np.sqrt(neighbours[:, min(2 + size, len(centres) - 1)]))
 
 
 def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.collapse.projection import Fit, Shape, assess, refine
-from pidsl.collapse.space import Space, first_independent, orthonormal
+from pidsl.collapse.span.projection import Projection, SpanFit, assess, refine
+from pidsl.collapse.span.space import Space, orthonormal
+from pidsl.numerics.greedy import first_independent
 from pidsl.symbolic.lattice import complexity
 
 TRIALS = 8
@@ -37,7 +38,7 @@ class Catalogue:
         return cls(vectors[order], costs[order])
 
 
-def misfit(fit: Fit, free: Fit) -> float:
+def misfit(fit: SpanFit, free: SpanFit) -> float:
     """How much worse a fit is than the free one, on the scale of a chi-square."""
     errors = (free.left_out**2).sum(axis=1) + free.problem.floor
     # Errors of the curve itself sit in a few rows, and are worth only so many. Noise counts fully.
@@ -45,7 +46,7 @@ def misfit(fit: Fit, free: Fit) -> float:
     return float(rows / (1 + rows / TRUSTED_ROWS) * np.log(_loss(fit) / _loss(free)))
 
 
-def _loss(fit: Fit) -> float:
+def _loss(fit: SpanFit) -> float:
     """Without the allowance for fitted exponents, for which the costs account."""
     return (
         float(np.nan_to_num((fit.left_out**2).sum(axis=1).mean(), nan=np.inf)) + fit.problem.floor
@@ -53,8 +54,8 @@ def _loss(fit: Fit) -> float:
 
 
 def snap_span(
-    space: Space, free: Fit, groups: Catalogue, known: np.ndarray
-) -> tuple[Fit, np.ndarray]:
+    space: Space, free: SpanFit, groups: Catalogue, known: np.ndarray
+) -> tuple[SpanFit, np.ndarray]:
     """The exact groups beyond the known ones, and the fit with them."""
     shape = free.shape
     count, turning = shape.size - shape.pinned, space.size - shape.size
@@ -81,7 +82,7 @@ def snap_span(
     return best[1], best[2]
 
 
-def _pin(space: Space, free: Fit, vectors: np.ndarray) -> Fit:
+def _pin(space: Space, free: SpanFit, vectors: np.ndarray) -> SpanFit:
     known = free.shape.span[:, : free.shape.pinned]
     span = orthonormal(np.hstack([known, space.whiten(vectors).T]))
     # The same frame as before, as nearly as can be, so that the basis falls in the same places.
@@ -89,7 +90,7 @@ def _pin(space: Space, free: Fit, vectors: np.ndarray) -> Fit:
     return refine(assess(free.problem, replace(free.shape, span=turned, pinned=span.shape[1])), 3)
 
 
-def _nearer_and_nearer(space: Space, shape: Shape, options: Catalogue) -> Iterator[np.ndarray]:
+def _nearer_and_nearer(space: Space, shape: Projection, options: Catalogue) -> Iterator[np.ndarray]:
     """The cheapest sets within ever smaller angles of the span."""
     known, span = shape.span[:, : shape.pinned], shape.span
     points = space.whiten(options.vectors)
@@ -114,7 +115,7 @@ def _nearer_and_nearer(space: Space, shape: Shape, options: Catalogue) -> Iterat
     yield from (sets[i] for i in sorted({*bargains[: TRIALS - 2], *range(min(2, len(sets)))}))
 
 
-def _echelon_form(space: Space, shape: Shape, denominator: int) -> np.ndarray:
+def _echelon_form(space: Space, shape: Projection, denominator: int) -> np.ndarray:
     """The span as exactly dimensionless products of simple groups, with rounded powers."""
     whitened = space.whiten(space.simple_groups)
     moving = np.flatnonzero(~space.steady(space.simple_groups))
@@ -138,8 +139,8 @@ def _rounded(values: np.ndarray, denominator: int) -> np.ndarray:
 
 
 def snap_trend(
-    space: Space, free: Fit, outputs: Catalogue, groups: Catalogue, most: int
-) -> tuple[Fit, np.ndarray, np.ndarray]:
+    space: Space, free: SpanFit, outputs: Catalogue, groups: Catalogue, most: int
+) -> tuple[SpanFit, np.ndarray, np.ndarray]:
     """The output's scaling, and up to `most` more groups that enter as plain powers.
 
     `outputs` holds the groups by which the output may be divided. Nu = 0.023 Re^0.8 Pr^0.4 has
@@ -156,7 +157,7 @@ def snap_trend(
     )
     groups = Catalogue(groups.vectors[moving], groups.costs[moving])
     options = list(_coverings(wanted, outputs.costs, across(groups.vectors), groups.costs, most))
-    results: list[tuple[float, Fit, np.ndarray, np.ndarray]] = []
+    results: list[tuple[float, SpanFit, np.ndarray, np.ndarray]] = []
     for cost, _, output, cover in _front(options, np.sqrt(free.loss)):
         if results and cost >= min(result[0] for result in results):
             break

@@ -1,6 +1,8 @@
 """Write the groups and the output in customary forms that the table's signs and zeros allow."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -8,13 +10,14 @@ import sympy as sp
 
 from pidsl.collapse.sample import Sample
 from pidsl.model.dimension import exact
+from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ONE
 from pidsl.model.symbols import to_sympy
-from pidsl.model.tasks import Collapse, Output
+from pidsl.model.tasks import Expression, Output
 from pidsl.symbolic.basis import basis_of_span, output_group
-from pidsl.symbolic.group import Exponents, Group
-from pidsl.symbolic.nullspace import plus
+from pidsl.symbolic.group import Exponents, Group, numbered
+from pidsl.symbolic.nullspace import Echelon, plus
 
 LARGEST_SIMPLE = 6  # numerator or denominator of an exponent
 
@@ -30,14 +33,49 @@ def is_simple(group: Group) -> bool:
 
 
 def input_groups(
-    model: Model, task: Collapse, vectors: Sequence[Exponents], sample: Sample
+    model: Model, known: Sequence[Exponents], vectors: Sequence[Exponents], sample: Sample
 ) -> list[Group]:
-    """A basis of the span of the known groups, which come first, and these."""
-    known = [group.powers() for group in task.known]
-    groups = basis_of_span(model, vectors, known) if vectors or known else []
+    """A basis of the span of the known groups, which come first, and these.
+
+    What the user has named comes next: dimensionless lets, and then inputs that are groups.
+    """
+    if not vectors and not known:
+        return []
+    span = Echelon([*known, *vectors])
+    own = [*_lets(model).values(), *({name: 1} for name in sample.inputs)]
+    groups = basis_of_span(model, vectors, [*known, *(p for p in own if not span.reduce(p))])
     forms: list[Exponents] = [dict(group.powers) for group in groups]
     safe = [*forms[: len(known)], *(_safe(form, sample) for form in forms[len(known) :])]
-    return groups if safe == forms else basis_of_span(model, [], safe)
+    return named(model, groups if safe == forms else basis_of_span(model, [], safe))
+
+
+def _lets(model: Model) -> dict[str, Exponents]:
+    """The lets that are plain dimensionless products of powers."""
+    found: dict[str, Exponents] = {}
+    for name, let in sorted(model.lets.items()):
+        with suppress(PidslError):
+            if let.dimension.dimensionless and let.powers() and _factor(let) == 1:
+                found[name] = let.powers()
+    return found
+
+
+def _own_name(model: Model, powers: Exponents) -> str:
+    if list(powers.values()) == [1]:
+        return next(iter(powers))
+    return next((name for name, own in _lets(model).items() if own == powers), "")
+
+
+def named(model: Model, groups: Sequence[Group], earlier: Sequence[Group] = ()) -> list[Group]:
+    """Under the user's names, or their own, or else numbered on from the `earlier` ones."""
+    settled = {frozenset(group.powers): group for group in earlier}
+    fresh = [
+        replace(g, name=_own_name(model, dict(g.powers)) or (g.name if g.title else ""))
+        for g in groups
+        if frozenset(g.powers) not in settled
+    ]
+    first = 1 + sum(group.name.startswith("Pi_") for group in earlier)
+    settled |= {frozenset(group.powers): group for group in numbered(model, fresh, first)}
+    return [settled[frozenset(group.powers)] for group in groups]
 
 
 def _crosses(values: np.ndarray) -> bool:
@@ -86,11 +124,14 @@ def output_forms(
 def _led(model: Model, target: str, powers: Exponents, free: Sequence[Exponents]) -> Group:
     group = output_group(model, target, powers, free)
     ordered = sorted(group.powers, key=lambda pair: pair[0] != target)
-    return Group(group.name, tuple(ordered), group.title)
+    name = _own_name(model, dict(ordered)) if len(ordered) > 1 else ""
+    return Group(name or group.name, tuple(ordered), group.title)
 
 
 def stated_factor(output: Output) -> sp.Expr:
     """The number in an output such as 8*F/(pi*rho*V^2*D^2)."""
-    if not output.group:
-        return sp.S.One
-    return to_sympy(output.group.components[0].substitute(lambda atom: ONE), ())
+    return _factor(output.group) if output.group else sp.S.One
+
+
+def _factor(product: Expression) -> sp.Expr:
+    return to_sympy(product.components[0].substitute(lambda atom: ONE), ())

@@ -4,10 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pidsl.collapse.projection import Fit, Problem, Shape, State, assess, descend, refine
 from pidsl.collapse.sample import spaced
-from pidsl.collapse.smooth import place_basis
-from pidsl.collapse.space import complement, orthonormal
+from pidsl.collapse.span.projection import (
+    Projection,
+    SpanFit,
+    SpanProblem,
+    State,
+    assess,
+    descend,
+    refine,
+)
+from pidsl.collapse.span.smooth import place_basis
+from pidsl.collapse.span.space import complement, orthonormal
 
 MOST_GROUPS = 4
 LUCK = 14.0  # the chi-square that a search of all directions may gain from noise alone
@@ -16,7 +24,7 @@ SCOUT_RIDGE = 1e-5  # per row: stiff enough that a poor start does not fit wiggl
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class SpanSearch:
     """What the user fixed, in whitened coordinates."""
 
     known: np.ndarray  # orthonormal columns that the span must hold
@@ -25,13 +33,13 @@ class Search:
     size: int | None = None
 
 
-def best_fit(problem: Problem, search: Search) -> Fit:
+def best_fit(problem: SpanProblem, search: SpanSearch) -> SpanFit:
     """The fit with the fewest groups that is within one standard error of the best."""
     scout = problem.take(spaced(len(problem), SCOUT_ROWS))
     starts, dimensions = _Starts(scout, search), problem.points.shape[1]
     affordable = max(1, (len(problem) - 2) // 6)
     last = min(MOST_GROUPS, affordable) if search.size is None else search.size
-    fits: list[Fit] = []
+    fits: list[SpanFit] = []
     for size in range(starts.pinned, max(starts.pinned, min(last, dimensions)) + 1):
         exponents = size * (dimensions - size + 1)
         if fits and size > 1 and search.size is None and 4 * exponents > problem.values.size:
@@ -43,18 +51,18 @@ def best_fit(problem: Problem, search: Search) -> Fit:
     return fits[-1] if search.size is not None else _sparest(fits)
 
 
-def _sparest(fits: list[Fit]) -> Fit:
+def _sparest(fits: list[SpanFit]) -> SpanFit:
     best = min(fits, key=lambda fit: fit.loss)
     return next(fit for fit in fits if not clearly_worse(fit, best))
 
 
-def clearly_worse(fit: Fit, best: Fit) -> bool:
+def clearly_worse(fit: SpanFit, best: SpanFit) -> bool:
     """By the standard error of the better loss, capped where a few rows dominate it."""
     spread = min(best.errors.std() / best.loss, 4) / np.sqrt(len(best.errors))
     return bool(fit.loss > best.loss * max(1 + spread, 1.03, np.exp(LUCK / len(best.errors))))
 
 
-def _enough(fits: list[Fit], ceiling: float) -> bool:
+def _enough(fits: list[SpanFit], ceiling: float) -> bool:
     """Stop when one more group did not help and a fit to all of them does no better."""
     if fits[-1].loss < 2 * fits[-1].problem.floor:
         return True
@@ -62,21 +70,21 @@ def _enough(fits: list[Fit], ceiling: float) -> bool:
     return best is not fits[-1] and (best.loss < 1.2 * ceiling or fits.index(best) < len(fits) - 2)
 
 
-def _race(problem: Problem, shapes: list[Shape]) -> Fit:
+def _race(problem: SpanProblem, shapes: list[Projection]) -> SpanFit:
     """Give every start a few steps, and finish the best of each transform."""
     ridge = SCOUT_RIDGE * (problem.weights**2).sum()
     states = [
         descend(State(problem, shape, place_basis(problem.points @ shape.span, 0.5), ridge), 4)
         for shape in shapes
     ]
-    states.sort(key=lambda state: np.nan_to_num(state.objective, nan=np.inf))
+    states.sort(key=lambda state: np.nan_to_num(state.squares, nan=np.inf))
     leaders = {state.shape.power: state for state in reversed(states)}.values()
-    hopeful = [state for state in leaders if state.objective <= 5 * states[0].objective]
+    hopeful = [state for state in leaders if state.squares <= 5 * states[0].squares]
     fit = min((refine(assess(problem, s.shape)) for s in hopeful or states), key=lambda f: f.loss)
     return best_transform(fit, (0.5,))
 
 
-def best_transform(fit: Fit, powers: tuple[float, ...], richness: float = 1) -> Fit:
+def best_transform(fit: SpanFit, powers: tuple[float, ...], richness: float = 1) -> SpanFit:
     """Try other transforms of the output; the likelihood picks one."""
     others = [power for power in powers if power != fit.shape.power and fit.problem.positive]
     for power in others if fit.shape.size else ():
@@ -89,22 +97,22 @@ def best_transform(fit: Fit, powers: tuple[float, ...], richness: float = 1) -> 
 class _Starts:
     """Starting shapes. The best come from the gradients of one fit to all the groups."""
 
-    def __init__(self, problem: Problem, search: Search) -> None:
+    def __init__(self, problem: SpanProblem, search: SpanSearch) -> None:
         self.problem, self.search, self.pinned = problem, search, search.known.shape[1]
         self.others = complement(search.known)
         every = np.hstack([search.known, self.others])
         self.power_law = problem.power_law(search.loose)
         trends = [*search.trends[:3], self.power_law]
         choices = [[(self.power_law, 0)]] * problem.positive + [[(t, 1) for t in trends]]
-        self.full: list[tuple[Fit, np.ndarray]] = []
+        self.full: list[tuple[SpanFit, np.ndarray]] = []
         for options in choices:
-            shapes = (Shape(every, t, power, len(every), search.loose) for t, power in options)
+            shapes = (Projection(every, t, power, len(every), search.loose) for t, power in options)
             rough = min((assess(problem, shape, 0.3) for shape in shapes), key=lambda f: f.loss)
             fit = refine(assess(problem, rough.shape), 3)
             self.full.append((fit, fit.state().slopes() @ every.T))
         self.ceiling = min(fit.loss for fit, _ in self.full)
 
-    def of_size(self, size: int, previous: Fit | None) -> list[Shape]:
+    def of_size(self, size: int, previous: SpanFit | None) -> list[Projection]:
         shapes = []
         for fit, slopes in self.full:
             spans = [self._principal(slopes - slopes.mean(axis=0), self.search.known, size)]
@@ -115,7 +123,7 @@ class _Starts:
             shapes += [replace(fit.shape, span=s, trend=trend, pinned=self.pinned) for s in spans]
         return shapes
 
-    def _widened(self, previous: Fit, slopes: np.ndarray) -> list[np.ndarray]:
+    def _widened(self, previous: SpanFit, slopes: np.ndarray) -> list[np.ndarray]:
         """The last span with one more direction: where its residual curves most, or the trend."""
         span, points = previous.shape.span, self.problem.points
         residual = assess(self.problem, previous.shape, 0.3).left_out[:, :1]
