@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from tqdm import tqdm
 
 from pidsl.collapse.methods.conditioning import known_features, scaled_outputs
 from pidsl.collapse.methods.layer import BuckiLayer, torch  # which says how to install torch
+from pidsl.model.progress import tracked
 
 RESTARTS = 8
 HIDDEN = (16, 16)
@@ -78,10 +78,7 @@ def find_exponents(
     generator = torch.Generator().manual_seed(0)
     order = np.random.default_rng(0).permutation(len(logs))
     arrays = (logs, known_features(logs, known), scaled_outputs(outputs))
-    total = STEPS + POLISH_ROUNDS * POLISH_STEPS
-    # On the second line, since the command line keeps its clock on the first.
-    bar = tqdm(desc="BuckiNet", total=total, delay=2, disable=None, leave=False, position=1)
-    with _training(), bar:
+    with _training():
         table = [torch.tensor(array[order], device=device) for array in arrays]
         layer = BuckiLayer(
             dimensions * bool(constrained),
@@ -93,8 +90,8 @@ def find_exponents(
         sizes = [count + table[1].shape[1], *HIDDEN, outputs.shape[1]]
         network = Network(layer, sizes, generator).to(device, torch.float32)
         layer.adapt(table[0].exp())
-        network.keep(_train(network, [part.float() for part in table], bar))
-        _polish(network.double(), table, bar)
+        network.keep(_train(network, [part.float() for part in table]))
+        _polish(network.double(), table)
     return layer.exponents[0].detach().cpu().numpy()
 
 
@@ -110,7 +107,7 @@ def _training() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _train(network: Network, table: list[torch.Tensor], bar: tqdm) -> int:
+def _train(network: Network, table: list[torch.Tensor]) -> int:
     """Train every restart, and name the best on the fifth of the rows that is held out."""
     from torch.optim.adam import adam  # the optimizer classes spend a second importing a compiler
 
@@ -120,13 +117,12 @@ def _train(network: Network, table: list[torch.Tensor], bar: tqdm) -> int:
     means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
     counts = [p.new_zeros(()) for p in parameters]
     history: list[float] = []
-    for step in range(1, STEPS + 1):
+    for step in tracked(range(1, STEPS + 1), "training steps"):
         loss = network(*batches[step % len(batches)]) + network.layer.penalty()
         slopes = list(torch.autograd.grad(loss.sum(), parameters))
         rate = RATE * min(1, 2 * (1 - step / STEPS) + 0.02)
         with torch.no_grad():
             adam(parameters, slopes, means, squares, [], counts, lr=rate, **ADAM)
-        bar.update()
         if step % CHECK == 0:
             errors = network(*(part[:held] for part in table)) + network.layer.penalty()
             errors = errors.detach().nan_to_num(nan=np.inf)
@@ -136,7 +132,7 @@ def _train(network: Network, table: list[torch.Tensor], bar: tqdm) -> int:
     return int(errors.argmin())
 
 
-def _polish(network: Network, table: list[torch.Tensor], bar: tqdm) -> None:
+def _polish(network: Network, table: list[torch.Tensor]) -> None:
     """The penalties have chosen among equal fits. Shrunk with the error, they no longer bias it."""
     layer, parameters = network.layer, list(network.parameters())
     scales = layer.weight.detach().norm(dim=1)
@@ -154,10 +150,9 @@ def _polish(network: Network, table: list[torch.Tensor], bar: tqdm) -> None:
 
     error, l1, l2 = np.inf, layer.l1, layer.l2
     options = {"maxiter": POLISH_STEPS, "maxcor": 20}
-    for _ in range(POLISH_ROUNDS):
+    for _ in tracked(range(POLISH_ROUNDS), "polishing rounds"):
         before, error = error, network.least_error(*table).item()
         if error > 0.97 * before:
             break
         layer.l1, layer.l2, network.ridge = l1 * error, l2 * error, error + 1e-7
         load(minimize(objective, flat(parameters), method="L-BFGS-B", jac=True, options=options).x)
-        bar.update(POLISH_STEPS)
