@@ -89,11 +89,7 @@ def _with_values(
     model: Model, residual: sp.Expr, numbers: Mapping[str, Any], steady: Collection[str]
 ) -> sp.Expr:
     """With numbers in place of names, and with the given fields frozen in time."""
-    space, axes = sp.symbols(model.space), set(sp.symbols(model.axes))
-    named = [
-        *residual.free_symbols,
-        *(f for f in residual.atoms(AppliedUndef) if {*f.args} <= axes),
-    ]
+    space, named = sp.symbols(model.space), residual.atoms(sp.Symbol, AppliedUndef)
     swaps = {part: sp.Float(numbers[part.name]) for part in named if part.name in numbers}
     swaps |= {part: sp.Function(part.name)(*space) for part in named if part.name in steady}
     return residual.xreplace(swaps).doit()
@@ -116,19 +112,15 @@ def _orders(model: Model, residuals: Sequence[sp.Expr]) -> dict[str, int]:
 def _check_closed(model: Model, residuals: Sequence[sp.Expr], settled: Collection[str]) -> None:
     """Every name must evolve or have a value."""
     whole = sp.Tuple(*residuals)
-    functions = {f.name: f for f in whole.atoms(AppliedUndef)}
-    for name in sorted(functions.keys() - settled):
+    for name in sorted({field.name for field in whole.atoms(AppliedUndef)} - set(settled)):
         if name not in model.owners:
             raise PidslError(f"py-pde has no function {name}")
-        quantity, fix = model.owners[name], f'consts={{"{name}": field}}'
-        if quantity.role == Role.FUNCTION:
-            cause = f"py-pde takes formulas, and {functions[name]} is a learnt curve"
-            hint = f"a function of space alone can be passed as {fix}"
-        elif quantity.unmeasured:
+        if model.owners[name].unmeasured:
             cause = f"{name} is unmeasured, and no equation says how it evolves"
             hint = "a pressure follows from a constraint such as div(V) = 0, which py-pde lacks"
         else:
             cause = f"no equation says how {name} evolves"
+            fix = f'consts={{"{name}": field}}'
             hint = f"ask for dt({name}) in the same model, or hold it steady with {fix}"
         raise PidslError(cause, hint=hint)
     if lacking := sorted({symbol.name for symbol in whole.free_symbols} - set(model.axes)):

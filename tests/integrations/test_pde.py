@@ -109,15 +109,6 @@ def test_curved_coordinates_run_on_their_own_grids(space, grid, dimensions):
     assert rate.data == pytest.approx((4 * square - 2 * dimensions) * blob.data, abs=0.02)
 
 
-def test_a_learnt_function_of_space_may_come_as_a_field():
-    declared = "space x [m]; time t [s]; field c [1]; unknown D(x) [m^2/s]"
-    equation = stated(
-        declared, "dt(c) = div(D*grad(c))", consts={"D": pde.ScalarField(LINE, np.sin(X))}
-    )
-    rate = equation.evolution_rate(pde.ScalarField(LINE, np.sin(X)))
-    assert rate.data == pytest.approx(np.cos(2 * X), abs=1e-3)
-
-
 def test_keywords_go_to_py_pde():
     declared = "space x [m]; time t [s]; field T [K]; const D = 1 [m^2/s]"
     equation = stated(declared, "dt(T) = D*lap(T)", bc={"value": 300})
@@ -138,8 +129,6 @@ FLOW = "space x [m]; time t [s]; field u [m/s] along x; const l = 1 [m]; field p
         (FLOW, "dt(u)^2 = u^4/l^2", "linear in the rates"),
         (FLOW, "dt(u*p) = 0", "one equation for each"),
         (FLOW, "lap(u) = u/l^2", "no time derivative"),
-        (FLOW + "; unknown k(p) [1/s]", "dt(p) = -k*p", "learnt curve"),
-        (FLOW + "; unknown k(t) [1/s]", "dt(p) = -k*p", "learnt curve"),
         ("space r, phi [m] polar; time t [s]; field n [1]", "dt(n) = 0", "along an angle"),
         ("time t [s]; field n [1]", "dt(n) = 0", "simulate"),
         ("space x [m]; field n [1]", "lap(n) = 0", "no time axis"),
