@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from benchmarks import commands, equations, formulas, groups, growth, page, reading
+from benchmarks import commands, equations, fits, formulas, groups, growth, page, reading
 
 SECTIONS = {
     "lines": equations.one_dimension,
@@ -13,6 +13,7 @@ SECTIONS = {
     "symbolic": groups.symbolic,
     "collapse": groups.collapse,
     "formulas": formulas.formulas,
+    "fits": fits.fits,
     "growth": growth.growth,
     "reading": reading.reading,
     "commands": commands.commands,

@@ -11,7 +11,7 @@ import pidsl
 
 DONE, FAULT, BAD_INPUT, NO_LAW, INTERRUPTED = 0, 1, 2, 3, 130
 COMMANDS = {
-    "run": "answer the model's collapse and discover lines",
+    "run": "answer the model's fit, collapse and discover lines",
     "check": "report mistakes, and how each unit and column is read",
     "groups": "list the dimensionless groups",
     "library": "list the candidate terms of an equation",

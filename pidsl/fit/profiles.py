@@ -16,7 +16,7 @@ from pidsl.numerics.nonlinear import sum_of_squares
 
 CLOSE = 0.05  # a height this near to 1 is the end
 ROUNDS, STEPS = 12, 12
-FAR = 1e3  # a profile that is still low at this distance has no end
+FAR = 100  # a profile that is still low at this distance has no end
 TIGHT = 1e-4  # of a value: over so small a margin, any problem is linear
 BATCH = 2e7  # the most numbers in the slopes of the profiles that are traced together
 
@@ -97,7 +97,7 @@ class _End:
     def _next(self, turn: int) -> float:
         """The secant between both sides of the end. Until that is passed, the strides grow."""
         near, low = self.inside
-        if self.outside:
+        if self.outside and near < FAR:
             far, high = self.outside
             return float(near + (far - near) * np.clip((1 - low) / (high - low), 0.2, 0.8))
         growth = np.clip(1 / max(low, 1e-9), 1 + 0.02 * 3**turn, 4 + 0.02 * 3**turn)

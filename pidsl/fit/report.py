@@ -86,7 +86,7 @@ class Assessment:
         for key, run, value, ends in zip(slots.names, slots.runs, solution.values, self.ends):
             numbers = map(float, model.owners[key].unit.from_si(np.r_[value, ends]))
             constants.append(Fitted(key, None if run == SHARED else labels[run], *numbers))
-        bounded = (slots.bounds == self.ends.T).all(axis=0)
+        bounded = (self.ends[:, 0] == slots.low) & (self.ends[:, 1] == slots.high)
         free = np.flatnonzero(bounded | ~np.isfinite(self.ends).all(axis=1))
         parts = zip(solution.observed, solution.noises, self.drifts, mends)
         agreements = [agreement_of(o, n, d, self.fitted_each, mend) for o, n, d, mend in parts]

@@ -87,10 +87,11 @@ def _natural(label: str) -> list[str | float]:
 
 def _start(model: Model, start: Start) -> list[Block]:
     axis = model.quantities[model.axes[0]]
+    given = {c.atom.name for c in model.conditions if c.at == start.at and not any(c.atom.orders)}
     values = [
         f"{key} = {_with_unit(q.unit.from_si(value), q.unit, 4)}"
         for key, value in start.state.items()
-        if (q := model.owners.get(key))
+        if (q := model.owners.get(key)) and key not in given
     ]
     moment = f"{axis.name} = {_with_unit(axis.unit.from_si(start.at), axis.unit, 10)}"
     return [f"At {moment} the trajectory has {listed(values)}."] if values else []
