@@ -8,7 +8,7 @@ import numpy as np
 from pidsl.fit.objective import SHARED
 from pidsl.fit.profiles import refitted
 from pidsl.fit.uncertainty import Uncertainty
-from pidsl.fit.weighting import Solution
+from pidsl.fit.weighting import Optimum
 from pidsl.model.expression import Node, call, name, power, total
 from pidsl.model.expression import product as product_of
 from pidsl.model.model import Model
@@ -18,15 +18,13 @@ from pidsl.results.fit import Combination
 
 MOST_FREE = 6
 STRIDE = 2.0  # each free unknown is multiplied by this, to walk along the valley
-TIGHT = (
-    0.3  # a combination is fixed if its margin, and its change on that walk, are below this share
-)
+TIGHT = 0.3  # of a combination that is fixed: its margin, and its change on that walk
 
 
 def fixed_combinations(
-    model: Model, solution: Solution, known: Uncertainty, free: np.ndarray
+    model: Model, solution: Optimum, known: Uncertainty, free: np.ndarray
 ) -> list[Combination]:
-    """Products and sums of two or three of the `free` slots that keep their value on the valley."""
+    """Products and sums of a few of the `free` slots that keep their value on the valley."""
     objective, values = solution.objective, solution.values
     slots = objective.slots
     free = np.array([i for i in free if slots.runs[i] == SHARED and values[i]][:MOST_FREE], int)
@@ -41,24 +39,18 @@ def fixed_combinations(
         value, *others = points @ weights if is_sum else (points**weights).prod(axis=1)
         gradient = np.zeros(len(values))
         gradient[own] = weights if is_sum else value * weights / values[own]
-        margin, change = (
-            known.band(gradient[:, None])[0],
-            np.abs(np.array(others) - value).max(initial=0),
-        )
+        margin = known.band(gradient[:, None])[0]
+        change = np.abs(np.array(others) - value).max(initial=0)
         steady = change <= (1e-4 * abs(value) if known.flat[own].all() else TIGHT * abs(value))
         stacked = np.vstack([gradients, gradient * values / value]) if value else gradients
         is_new = np.linalg.matrix_rank(stacked, 1e-6) > len(gradients)
         if len(walked) and steady and is_new and margin < TIGHT * abs(value):
-            gradients = stacked
-            found.append(
-                _combination(
-                    model, [slots.names[i] for i in own], weights, is_sum, Estimate(value, margin)
-                )
-            )
+            gradients, names = stacked, [slots.names[i] for i in own]
+            found.append(_combination(model, names, weights, is_sum, Estimate(value, margin)))
     return found
 
 
-def _along_the_valley(solution: Solution, known: Uncertainty, free: np.ndarray) -> np.ndarray:
+def _along_the_valley(solution: Optimum, known: Uncertainty, free: np.ndarray) -> np.ndarray:
     """Other values that fit about as well."""
     objective, best = solution.objective, solution.values
     pinned = np.repeat(free, 2)

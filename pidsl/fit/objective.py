@@ -1,7 +1,7 @@
 """What algebraic laws, trajectories and fields have in common once they are ready to be fitted."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -48,6 +48,16 @@ class Slots:
         """An unknown's slot in each of these runs. A shared one's is given once."""
         places = self.places[name]
         return places[runs] if len(places) > 1 else places
+
+    @cached_property
+    def pooled(self) -> "Slots":
+        """As if all runs shared every unknown."""
+        firsts = self.taking(np.array([places[0] for places in self.places.values()], int))
+        return replace(firsts, runs=(SHARED,) * len(firsts))
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """From the values of the `pooled` slots to those of these."""
+        return values[..., [self.pooled.names.index(name) for name in self.names]]
 
     def taking(self, kept: np.ndarray) -> "Slots":
         names, runs = tuple(self.names[i] for i in kept), tuple(self.runs[i] for i in kept)

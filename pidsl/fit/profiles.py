@@ -11,7 +11,7 @@ import numpy as np
 
 from pidsl.fit.objective import LeastSquares
 from pidsl.fit.uncertainty import Uncertainty
-from pidsl.fit.weighting import Solution
+from pidsl.fit.weighting import Optimum
 from pidsl.numerics.nonlinear import sum_of_squares
 
 CLOSE = 0.05  # a height this near to 1 is the end
@@ -32,7 +32,7 @@ def refitted(
     return minima.values[back], minima.squares[back]
 
 
-def intervals_of(solution: Solution, known: Uncertainty, traced: np.ndarray) -> np.ndarray:
+def intervals_of(solution: Optimum, known: Uncertainty, traced: np.ndarray) -> np.ndarray:
     """The ends (slots, 2). Those of the slots that are not `traced` are the linear ones."""
     values, margins = solution.values, known.margins
     ends = values[:, None] + margins[:, None] * [-1, 1]
@@ -64,7 +64,7 @@ class _End:
     outside: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, solution: Solution, known: Uncertainty, slot: int, side: int) -> "_End":
+    def of(cls, solution: Optimum, known: Uncertainty, slot: int, side: int) -> "_End":
         values, variance = solution.values, known.plain[slot, slot]
         if known.flat[slot]:
             margin, rise, trend = abs(values[slot]) / 100, known.factor, np.eye(len(values))[slot]
@@ -104,7 +104,7 @@ class _End:
         return float(near * growth if near < FAR and turn < ROUNDS else np.inf)
 
 
-def _trace(solution: Solution, ends: list[_End]) -> None:
+def _trace(solution: Optimum, ends: list[_End]) -> None:
     objective, ends = solution.objective, [end for end in ends if end.room]
     least, gain = (
         sum_of_squares(objective.residuals(solution.values[None]))[0],

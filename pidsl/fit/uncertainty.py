@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pidsl.fit.correlation import Drift
-from pidsl.fit.weighting import Solution
+from pidsl.fit.weighting import Optimum
 from pidsl.numerics.covariance import student
 from pidsl.numerics.linear import triangle
 from pidsl.numerics.nonlinear import sum_of_squares
@@ -35,7 +35,7 @@ class Uncertainty:
 
 
 def uncertainty_of(
-    solution: Solution,
+    solution: Optimum,
     drifts: list[Drift],
     spent: float = 0.0,
     flat: float = FLAT,

@@ -18,7 +18,7 @@ PLAUSIBLE = 3.0  # nats: a kind of noise that is less likely by more is ruled ou
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Optimum:
     objective: Objective
     values: np.ndarray
     observed: list[Observed]
@@ -39,7 +39,7 @@ class Solution:
 
 def likeliest(
     objective: Objective, values: np.ndarray, equal: bool, search: Callable[[Any], np.ndarray]
-) -> list[tuple[Solution, float]]:
+) -> list[tuple[Optimum, float]]:
     """Solutions with constant and with growing noise, and their probabilities, the likelier first.
 
     Equal weights leave the small values of a wide response unfitted, so their residuals cannot
@@ -81,7 +81,7 @@ def _share(one: Observed) -> float:
     return float(np.median(one.deviations) / np.abs(one.measured).mean())
 
 
-def _narrowing(first: Solution, second: Solution) -> float:
+def _narrowing(first: Optimum, second: Optimum) -> float:
     """How much more exactly the first must state its values, in nats.
 
     Without it, a few rows would favour the noise that lets the values fit the quietest ones.
@@ -94,7 +94,7 @@ def _narrowing(first: Solution, second: Solution) -> float:
     return float(np.nan_to_num(np.log(one[seen] / other[seen]).sum(), posinf=0))
 
 
-def weighed(objective: Objective, values: np.ndarray, varying: bool) -> Solution:
+def weighed(objective: Objective, values: np.ndarray, varying: bool) -> Optimum:
     """Reweight and refit in turn, from values that are near their best.
 
     With `varying`, the noise of at least one response grows with it.
@@ -112,7 +112,7 @@ def weighed(objective: Objective, values: np.ndarray, varying: bool) -> Solution
         ratios = np.r_[ratios, [1] * any(np.any(one.carried) for one in observed)]
         if not ratios.max() > 1.01 * ratios.min():
             break
-    return Solution(objective, values, observed, noises)
+    return Optimum(objective, values, observed, noises)
 
 
 class _LogNormal(NoiseModel):

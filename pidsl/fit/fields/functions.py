@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pidsl.fit.appraisal import Appraisal
 from pidsl.fit.fields.windows import Column, WeakEquation
-from pidsl.fit.report import Assessment
 from pidsl.fit.statement import Balance
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
@@ -67,16 +67,16 @@ class Expansion:
         )
 
     def gathered(
-        self, record: FitRecord, assessment: Assessment, projection: Projection
+        self, record: FitRecord, appraisal: Appraisal, projection: Projection
     ) -> FitRecord:
         """The record with functions in the place of their weights."""
         names, functions = [constant.name for constant in record.constants], []
         for name, modes in self.modes.items():
             places = [names.index(key) for key, (own, _) in self.weights.items() if own == name]
             series = Series(
-                projection.ranges(name), np.bincount(modes, assessment.solution.values[places])
+                projection.ranges(name), np.bincount(modes, appraisal.solution.values[places])
             )
-            margins = assessment.uncertainty.reach[np.ix_(places, places)]
+            margins = appraisal.uncertainty.reach[np.ix_(places, places)]
             functions.append(LearntFunction.of(self.model, name, series, modes, margins))
         kept = [i for i, name in enumerate(names) if name not in self.weights]
         plain = lambda combination: not self.weights.keys() & combination.node.names()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from pidsl.data.load import load_runs
+from pidsl.fit.appraisal import Appraisal
 from pidsl.fit.correlation import Drift
 from pidsl.fit.fields.functions import Expansion
 from pidsl.fit.fields.potentials import without_potential
 from pidsl.fit.fields.windows import WeakEquation
 from pidsl.fit.library import candidates
-from pidsl.fit.objective import SHARED, Observed, Slots, polish
-from pidsl.fit.report import Assessment
+from pidsl.fit.objective import Observed, Slots, polish
 from pidsl.fit.starts import draw_starts
 from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
 from pidsl.fit.tables.per_run import least_minima_of_runs
@@ -64,12 +64,12 @@ def fit_fields(model: Model, task: Fit, balances: Sequence[Balance], data: Any) 
     solution = weighed(fit, values, varying=False)
     systems = [equation.systems(projection, [equation.lead]) for equation in equations]
     overlaps = [_Overlap.of(*pair) for pair in zip(solution.observed, systems)]
-    assessment = Assessment([(solution, 1.0)], known_drifts=overlaps)
+    appraisal = Appraisal([(solution, 1.0)], known_drifts=overlaps)
     mends = [
-        _mend(task, projection, assessment, i, equation) for i, equation in enumerate(equations)
+        _mend(task, projection, appraisal, i, equation) for i, equation in enumerate(equations)
     ]
-    record = assessment.record(model, task, [run.key for run in loaded.runs], mends)
-    record = expansion.gathered(record, assessment, projection)
+    record = appraisal.record(model, task, [run.key for run in loaded.runs], mends)
+    record = expansion.gathered(record, appraisal, projection)
     spikes = [f"Mended {counted(tally['spikes'], 'spike')}."] * bool(tally["spikes"])
     return replace(
         record,
@@ -124,18 +124,11 @@ def _draws(projection: Projection, equations: list[WeakEquation], slots: Slots) 
     samples |= {
         Atom(name=n): np.array([v]) for n, v in {**model.constants, **layout.run.params}.items()
     }
-    names = list(slots.places)
-    shared = slots.taking(np.array([places[0] for places in slots.places.values()]))
     functions = [function for equation in equations for function in equation.functions]
     count = DRAWS * len({name for equation in equations for name in equation.inner})
-    drawn = draw_starts(
-        functions,
-        replace(shared, runs=(SHARED,) * len(names)),
-        samples,
-        count,
-        np.random.default_rng(0),
+    return slots.spread(
+        draw_starts(functions, slots.pooled, samples, count, np.random.default_rng(0))
     )
-    return drawn[:, [names.index(name) for name in slots.names]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,14 +163,14 @@ class _Overlap(Drift):
 
 
 def _mend(
-    task: Fit, projection: Projection, assessment: Assessment, index: int, equation: WeakEquation
+    task: Fit, projection: Projection, appraisal: Appraisal, index: int, equation: WeakEquation
 ) -> Mend | None:
     model, solution, one = (
         projection.model,
-        assessment.solution,
-        assessment.solution.observed[index],
+        appraisal.solution,
+        appraisal.solution.observed[index],
     )
-    if assessment.drifts[index].neighbours < 0.5 or one.misfit.std() < 0.01 * one.measured.std():
+    if appraisal.drifts[index].neighbours < 0.5 or one.misfit.std() < 0.01 * one.measured.std():
         return None
     line, layout = task.equations[equation.line], projection.layouts[0]
     order = min(MENDING_ORDER, highest_order(model, [layout.run])[0])

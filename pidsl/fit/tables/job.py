@@ -1,6 +1,6 @@
 """Fit equations that hold no derivative to the rows of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations_with_replacement
@@ -11,16 +11,17 @@ import numpy as np
 
 from pidsl.data.deviations import load_measured_table
 from pidsl.data.records import Table
+from pidsl.fit.appraisal import Appraisal
 from pidsl.fit.objective import Slots, check_size, polish
-from pidsl.fit.report import Assessment
 from pidsl.fit.statement import Balance, names_in, refuse_unmeasured
 from pidsl.fit.tables.per_run import least_minima_of_runs
+from pidsl.fit.tables.portraits import portraits_of
 from pidsl.fit.tables.response import MEASURED, Explained
 from pidsl.fit.tables.rows import RowFit, RowLine, error_atom
 from pidsl.fit.tables.search import JUDGING_ROWS
 from pidsl.fit.tables.waves import Waves
 from pidsl.fit.verdict import best_mend, gains_of
-from pidsl.fit.weighting import Solution, likeliest
+from pidsl.fit.weighting import Optimum, likeliest
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import written
 from pidsl.model.factored import whole
@@ -29,9 +30,8 @@ from pidsl.model.numeric import evaluate
 from pidsl.model.polynomial import ONE, Atom, Polynomial
 from pidsl.model.quantity import Role
 from pidsl.model.tasks import Fit
-from pidsl.results.fit import DRAWN_POINTS, DRAWN_RUNS, FitRecord, Mend, Portrait
+from pidsl.results.fit import FitRecord, Mend
 
-CURVE_POINTS = 300
 MENDING_DEGREE = 3
 
 
@@ -50,13 +50,13 @@ def fit_table(model: Model, task: Fit, balances: Sequence[Balance], data: Any) -
     )
     check_size(sum(map(len, lines)), len(slots), all(line.stated for line in lines))
     solutions, others = _solved(fit := RowFit(lines, slots), equal)
-    assessment = Assessment(solutions, classical=equal and not model.axes)
-    mends = [_mend(model, assessment, i, balance.line) for i, balance in enumerate(balances)]
-    record = assessment.record(model, task, labels, mends)
-    portraits = [p for i, law in enumerate(laws) for p in _portraits(assessment, i, law, labels)]
+    appraisal = Appraisal(solutions, classical=equal and not model.axes)
+    mends = [_mend(model, appraisal, i, balance.line) for i, balance in enumerate(balances)]
+    record = appraisal.record(model, task, labels, mends)
+    portraits = [p for i, law in enumerate(laws) for p in portraits_of(appraisal, i, law, labels)]
     return replace(
         record,
-        rival={} if Waves(fit).phases else assessment.rival(model, others),  # whole turns are none
+        rival={} if Waves(fit).phases else appraisal.rival(model, others),  # whole turns are none
         remarks=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         portraits=tuple(portraits),
     )
@@ -71,8 +71,7 @@ def _rows(model: Model, law: Explained, table: Table, labels: list[str], equal: 
     columns: dict[Atom, Any] = {model.atom(key): v[order] for key, v in table.columns.items()}
     inputs = tuple(atom for atom, v in columns.items() if atom != law.target and np.ptp(v))
     columns |= {Atom(name=key): value for key, value in model.constants.items()}
-    with np.errstate(all="ignore"):
-        measured = evaluate(law.response, columns.__getitem__) + np.zeros(len(order))
+    measured = evaluate(law.response, columns.__getitem__) + np.zeros(len(order))
     if lost := int((~np.isfinite(measured)).sum()):
         hint = "leave them out with `where` in the data line"
         raise PidslError(f"{law.label} has no value in {lost} of {len(order)} rows", hint=hint)
@@ -97,7 +96,7 @@ def _sorting(columns: list[np.ndarray]) -> np.ndarray:
     return order if np.diff(columns[0][order]).all() else np.lexsort(columns[::-1])
 
 
-def _solved(fit: RowFit, equal: bool) -> tuple[list[tuple[Solution, float]], np.ndarray]:
+def _solved(fit: RowFit, equal: bool) -> tuple[list[tuple[Optimum, float]], np.ndarray]:
     """The likeliest solutions, and other minima."""
     minima = least_minima_of_runs(fit)
     observed = fit.compared(minima[0])
@@ -115,65 +114,16 @@ def _solved(fit: RowFit, equal: bool) -> tuple[list[tuple[Solution, float]], np.
     return likeliest(fit, minima[0], equal, again), np.vstack(found)
 
 
-def _mend(model: Model, assessment: Assessment, index: int, number: int) -> Mend | None:
+def _mend(model: Model, appraisal: Appraisal, index: int, number: int) -> Mend | None:
     """Among the low powers of the inputs, and their products."""
-    fit: Any = assessment.solution.objective
-    line, values = fit.lines[index].taking(slice(JUDGING_ROWS)), assessment.solution.values
+    fit: Any = appraisal.solution.objective
+    line, values = fit.lines[index].taking(slice(JUDGING_ROWS)), appraisal.solution.values
     factors = [Polynomial.of(atom) for atom in line.exact_inputs]
     degrees = range(1, MENDING_DEGREE + (len(factors) < 6))
-    terms = [
-        ONE,
-        *(reduce(mul, c) for n in degrees for c in combinations_with_replacement(factors, n)),
-    ]
-    terms += [Polynomial.of(atom, -1) for atom in line.exact_inputs]
-    own = fit.on([line])
-    residuals, slopes = own.linearised(values[None], tuple(own.slots.places))
-    columns = (
-        np.array([own.evaluated(line, term, values) for term in terms])
-        / own.compared(values)[0].deviations
-    )
-    gains, nodes = (
-        gains_of(residuals[0], slopes[0], columns),
-        [written(t, model.axes) for t in terms],
-    )
-    return best_mend(gains, number, nodes, len(line) - slopes[0].any(axis=1).sum())
-
-
-def _portraits(
-    assessment: Assessment, index: int, law: Explained, labels: list[str]
-) -> Iterator[Portrait]:
-    fit: Any = assessment.solution.objective
-    values, observed = assessment.solution.values, assessment.solution.observed[index]
-    whole_line: RowLine = fit.lines[index]
-    apart = len(fit.slots) > len(fit.slots.places)
-    runs = np.unique(whole_line.runs)[:DRAWN_RUNS] if apart else [None]
-    for run in runs:
-        rows = np.flatnonzero((whole_line.runs == run) | (run is None))[: DRAWN_POINTS // len(runs)]
-        line = whole_line.taking(rows)
-        measured, across = line.columns[law.target], None
-        if len(line.inputs) == 1:
-            across, x = line.inputs[0].name, line.columns[line.inputs[0]]
-            curve = _curve(assessment, law, line)
-        else:
-            x, curve = law.solved(fit.known(line, values), measured), np.zeros((3, 0))
-        stated = line.deviations if line.stated and law.label == law.target.name else None
-        residuals = (observed.misfit / observed.deviations)[rows]
-        label = None if run is None else labels[run]
-        yield Portrait(law.target.name, across, label, x, measured, residuals, curve, stated)
-
-
-def _curve(assessment: Assessment, law: Explained, line: RowLine) -> np.ndarray:
-    fit: Any = assessment.solution.objective
-    [across], values = line.inputs, assessment.solution.values
-    x = np.unique(line.columns[across])
-    grid = np.union1d(
-        np.linspace(x[0], x[-1], CURVE_POINTS // 2),
-        np.quantile(x, np.linspace(0, 1, CURVE_POINTS // 2)),
-    )
-    near = line.taking(np.abs(line.columns[across] - grid[:, None]).argmin(axis=1))
-    near = replace(near, columns={**near.columns, across: grid})
-    fitted = law.solved(fit.known(near, values), near.columns[law.target])
-    near = replace(near, columns={**near.columns, law.target: fitted}, spread=None)
-    unit = np.abs(fit.evaluated(near, law.misfit.partial(law.target), values))
-    slopes = fit.on([replace(near, deviations=unit)]).slopes(values[None])[0]
-    return np.array([grid, fitted, assessment.uncertainty.band(slopes)])
+    products = (reduce(mul, c) for n in degrees for c in combinations_with_replacement(factors, n))
+    terms, own = [ONE, *products, *(factor**-1 for factor in factors)], fit.on([line])
+    [residuals], [slopes] = own.linearised(values[None], tuple(own.slots.places))
+    columns = np.array([own.evaluated(line, term, values) for term in terms])
+    gains = gains_of(residuals, slopes, columns / own.compared(values)[0].deviations)
+    nodes = [written(term, model.axes) for term in terms]
+    return best_mend(gains, number, nodes, len(line) - slopes.any(axis=1).sum())

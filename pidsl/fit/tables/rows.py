@@ -51,7 +51,7 @@ class RowLine:
 class RowFit(LeastSquares):
     lines: tuple[RowLine, ...]
     slots: Slots
-    functions: dict[Any, Any] = field(default_factory=dict)  # compiled once, for all copies
+    functions: dict[Any, Any] = field(default_factory=dict)  # derivatives, shared by all copies
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         parts = [self._standardised(line, values, ())[0] for line in self.lines]
@@ -171,19 +171,13 @@ class Projected(LeastSquares):
     def least(self, values: np.ndarray) -> np.ndarray:
         """The values of all the slots. Linear ones that repeat one another share their part."""
         whole, slots = self.completed(values)[0], self.fit.slots
-        if (
-            np.isinf([slots.low[self.solved], slots.high[self.solved]]).all()
-            and len(self.solved) > 1
-        ):
-            for own, columns in zip(whole, self.fit.linearised(whole, self.linear)[1]):
-                lengths = np.abs(columns).max(axis=1) + 1e-300
-                _, sizes, axes = np.linalg.svd(triangle((columns / lengths[:, None]).T), False)
-                seen = axes[sizes > 1e-12 * sizes[0]]
-                own[self.solved] = (
-                    seen.T @ seen @ (own[self.solved] * lengths) / lengths
-                    if len(seen) < len(lengths)
-                    else own[self.solved]
-                )
+        if len(self.solved) < 2 or np.isfinite(np.array(slots.bounds)[:, self.solved]).any():
+            return whole
+        for own, columns in zip(whole, self.fit.linearised(whole, self.linear)[1]):
+            lengths = np.abs(columns).max(axis=1) + 1e-300
+            _, sizes, axes = np.linalg.svd(triangle((columns / lengths[:, None]).T), False)
+            if len(seen := axes[sizes > 1e-12 * sizes[0]]) < len(lengths):
+                own[self.solved] = seen.T @ seen @ (own[self.solved] * lengths) / lengths
         return whole
 
     def residuals(self, values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ SEARCH_ROWS, JUDGING_ROWS = 300, 3000
 def thinned(line: RowLine, count: int) -> RowLine:
     """A quarter of the rows span the response's range, so that a narrow peak is not lost.
 
-    The others are the first ones, since a line's rows are shuffled.
+    The ends of each input are kept too, where a root or a logarithm may fail. The others are the
+    first ones, since a line's rows are shuffled.
     """
     if len(line) <= count:
         return line
@@ -30,7 +31,8 @@ def thinned(line: RowLine, count: int) -> RowLine:
     levels = ((line.measured - low) / (high - low or 1) * (count // 4)).astype(int)
     firsts = np.full(count // 4 + 1, 0)
     firsts[levels[::-1]] = np.arange(len(line))[::-1]
-    return line.taking(np.union1d(firsts, np.arange(count - count // 4)))
+    ends = [end(line.columns[atom]) for atom in line.inputs for end in (np.argmin, np.argmax)]
+    return line.taking(np.union1d([*firsts, *ends], np.arange(count - count // 4)))
 
 
 def least_minima(fit: RowFit, hints: np.ndarray | None = None) -> np.ndarray:

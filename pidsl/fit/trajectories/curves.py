@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pidsl.data.records import Run
+from pidsl.fit.appraisal import Appraisal
 from pidsl.fit.objective import Observed
-from pidsl.fit.report import Assessment
-from pidsl.fit.trajectories.ensemble import Sweep
 from pidsl.fit.trajectories.mesh import between_nodes
+from pidsl.fit.trajectories.sweep import Sweep
 from pidsl.fit.verdict import explained
 from pidsl.numerics.noise import noise_models
 from pidsl.results.fit import DRAWN_POINTS, DRAWN_RUNS, FitRecord, Portrait
@@ -76,11 +76,11 @@ def on_all_samples(record: FitRecord, sweep: Sweep, runs: Sequence[Run]) -> FitR
     )
 
 
-def portraits_of(assessment: Assessment, sweep: Sweep, runs: Sequence[Run]) -> Iterator[Portrait]:
+def portraits_of(appraisal: Appraisal, sweep: Sweep, runs: Sequence[Run]) -> Iterator[Portrait]:
     course, nodes, axis = sweep.course, sweep.course.nodes, sweep.course.system.model.axes[0]
-    drawn, margins = list(enumerate(runs))[:DRAWN_RUNS], _margins(assessment, sweep)
+    drawn, margins = list(enumerate(runs))[:DRAWN_RUNS], _margins(appraisal, sweep)
     for column, noise, fitted in zip(
-        course.measured, assessment.solution.noises, assessment.solution.observed
+        course.measured, appraisal.solution.noises, appraisal.solution.observed
     ):
         for number, run in drawn:
             if not (own := nodes.runs == number).any():
@@ -109,9 +109,9 @@ def portraits_of(assessment: Assessment, sweep: Sweep, runs: Sequence[Run]) -> I
             )
 
 
-def _margins(assessment: Assessment, sweep: Sweep) -> np.ndarray:
+def _margins(appraisal: Appraisal, sweep: Sweep) -> np.ndarray:
     """Of the path (nodes, columns): from those of the unknowns, and of the starts given those."""
-    shape, known, course = sweep.paths.shape[1:], assessment.uncertainty, sweep.course
+    shape, known, course = sweep.paths.shape[1:], appraisal.uncertainty, sweep.course
     squares = known.band(sweep.sensitivities()[0].reshape(-1, np.prod(shape))).reshape(shape) ** 2
     rng, measured = np.random.default_rng(0), np.isin(np.arange(shape[1]), course.measured)
     for _ in range(NOISES):

@@ -8,9 +8,9 @@ import numpy as np
 
 from pidsl.data.deviations import load_measured_runs
 from pidsl.data.records import Run
+from pidsl.fit.appraisal import Appraisal
 from pidsl.fit.correlation import SUSPECT, drift_of
 from pidsl.fit.objective import SHARED, Observed, Slots, check_size, polish
-from pidsl.fit.report import Assessment
 from pidsl.fit.signs import plainest
 from pidsl.fit.statement import Balance, names_in
 from pidsl.fit.trajectories.course import Course
@@ -22,7 +22,7 @@ from pidsl.fit.trajectories.mesh import refined, tolerance_of
 from pidsl.fit.trajectories.search import followed, raced, ranked
 from pidsl.fit.trajectories.shooting import Shooting
 from pidsl.fit.verdict import SURE, TOLERATED, error_of
-from pidsl.fit.weighting import Solution, likeliest, weighed
+from pidsl.fit.weighting import Optimum, likeliest, weighed
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.progress import tracked
@@ -56,19 +56,17 @@ def fit_trajectories(model: Model, task: Fit, balances: Sequence[Balance], data:
     alike = minima[(minima < 0).sum(axis=1) <= (minima[0] < 0).sum()]
     again = lambda other: polish(other, alike, 15, 1e-4).values[0]
     (first, chance), *others = likeliest(shooting, minima[0], equal, again)
-    assessment = Assessment([(_on_fine_nodes(first), chance), *others], course.spent, FLAT)
-    solution, final = assessment.solution, _shooting(assessment.solution)
+    appraisal = Appraisal([(_on_fine_nodes(first), chance), *others], course.spent, FLAT)
+    solution, final = appraisal.solution, _shooting(appraisal.solution)
     mend = None if _looks_like_noise(final, solution.values) else mend_of(final, solution.values)
-    record = assessment.record(
-        model, task, [run.key for run in runs], [mend] * len(course.measured)
-    )
+    record = appraisal.record(model, task, [run.key for run in runs], [mend] * len(course.measured))
     sweep = final.sweep(solution.values[None])
     return replace(
         on_all_samples(record, sweep, runs),
-        rival=assessment.rival(model, minima),
+        rival=appraisal.rival(model, minima),
         starts=tuple(_starts(system, final.course, sweep.paths[0], runs)),
         remarks=loaded.notes,
-        portraits=tuple(portraits_of(assessment, sweep, runs)),
+        portraits=tuple(portraits_of(appraisal, sweep, runs)),
     )
 
 
@@ -131,7 +129,7 @@ def _looks_like_noise(shooting: Shooting, values: np.ndarray) -> bool:
     return all(map(is_noise, observed))
 
 
-def _on_fine_nodes(solution: Solution) -> Solution:
+def _on_fine_nodes(solution: Optimum) -> Optimum:
     for _ in range(REFINEMENTS):
         now = _shooting(solution)
         tolerance = tolerance_of(now.course, now.weights)
@@ -144,7 +142,7 @@ def _on_fine_nodes(solution: Solution) -> Solution:
     return solution
 
 
-def _shooting(solution: Solution) -> Shooting:
+def _shooting(solution: Optimum) -> Shooting:
     assert isinstance(solution.objective, Shooting)
     return solution.objective
 

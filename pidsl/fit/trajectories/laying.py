@@ -1,7 +1,8 @@
 """Lay measured runs on nodes: fewer where samples are dense, and more where they are sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -23,41 +24,44 @@ INSTANT = 1e-7  # of a step
 
 def lay(system: FirstOrder, slots: Slots, runs: Sequence[Run], equal: bool, most: int) -> Course:
     """Of more than `most` samples after averaging, pieces from all over the record stand for it."""
-    responses = [atom.name for atom in system.responses]
-    signals = {name: [_signal(run, name) for run in runs] for name in system.inputs}
-    smooth = [name for name, each in signals.items() if not all(s.switched for s in each)]
-    raw = [_stretch(i, run, [*responses, *smooth], equal) for i, run in enumerate(runs)]
-    stretches = thinned(raw)
-    for place, name in enumerate(smooth, len(responses)):
-        signals[name] = [Signal.of(s.times, s.samples[:, place]) for s in stretches]
-    stretches = [
-        replace(s, samples=s.samples[:, : len(responses)], stated=s.stated[:, : len(responses)])
-        for s in stretches
-    ]
-    stretches = [
-        s[np.flatnonzero(np.isfinite(s.samples).any(axis=1))[0] :] if not signals else s
-        for s in stretches
-        if np.isfinite(s.samples).any()
-    ]
-    steps = np.concatenate([np.diff(s.times) for s in stretches])
-    if not (steps > 0).any():
-        raise PidslError(
-            f"every run has one value of {system.model.axes[0]}, and needs at least two"
-        )
+    stretches, signals = _averaged(system, runs, equal)
+    steps = np.concatenate([[], *(np.diff(stretch.times) for stretch in stretches)])
+    if not steps.any():
+        raise PidslError(f"no run has samples at two values of {system.model.axes[0]}")
     step, memory = float(np.median(steps[steps > 0])), _memory(stretches)
-    pieces = [piece for s in stretches for piece in _unbroken(s, FORGOTTEN * memory)]
-    pieces = some_of(pieces, most)
-    firsts = {piece.run: piece for piece in reversed(pieces)}
-    switches = lambda run: np.concatenate([[], *(each[run].switches for each in signals.values())])
-    full = [
-        _completed(system, p, p is firsts[p.run], pieces, switches(p.run), step) for p in pieces
+    pieces = _some_of([p for s in stretches for p in _unbroken(s, FORGOTTEN * memory)], most)
+    full: list[Stretch] = []
+    for run, of_run in groupby(pieces, lambda piece: piece.run):
+        # A delayed switch is a ramp instead, since the fit moves it.
+        switches = [each[run].switches for each in signals.values() if not system.lags]
+        sides = np.concatenate([[], *switches, *(times - INSTANT * step for times in switches)])
+        full += _completed(system, list(of_run), sides)
+    responses = system.responses
+    columns = [
+        responses.index(a) if a in responses else None for a in (*system.rates, *system.readings)
     ]
-    atoms = [*system.rates, *system.readings]
-    columns = [responses.index(a.name) if a in system.responses else None for a in atoms]
     nodes = as_nodes(full, [*columns, *range(len(responses), full[0].samples.shape[1])])
     params = {name: np.array([run.params[name] for run in runs]) for name in runs[0].params}
     course = Course(system, slots, _filled(nodes), params, signals, np.empty(0), step)
     return replace(course, sizes=_sizes(course, memory))
+
+
+def _averaged(
+    system: FirstOrder, runs: Sequence[Run], equal: bool
+) -> tuple[list[Stretch], dict[str, list[Signal]]]:
+    """The responses of each run that has any, and the inputs. Smooth ones are averaged alike."""
+    names, count = [atom.name for atom in system.responses], len(system.responses)
+    signals = {name: [_signal(run, name) for run in runs] for name in system.inputs}
+    smooth = [name for name, each in signals.items() if not all(s.switched for s in each)]
+    thin = thinned([_stretch(i, run, [*names, *smooth], equal) for i, run in enumerate(runs)])
+    for place, name in enumerate(smooth, count):
+        signals[name] = [Signal.of(stretch.times, stretch.samples[:, place]) for stretch in thin]
+    stretches = []
+    for stretch in thin:
+        own = replace(stretch, samples=stretch.samples[:, :count], stated=stretch.stated[:, :count])
+        if len(seen := np.flatnonzero(np.isfinite(own.samples).any(axis=1))):
+            stretches.append(own[seen[0] : seen[-1] + 1])
+    return stretches, signals
 
 
 def _signal(run: Run, name: str) -> Signal:
@@ -101,7 +105,7 @@ def _unbroken(stretch: Stretch, longest: float) -> list[Stretch]:
     return [stretch[start:end] for start, end in zip(cuts, [*cuts[1:], len(stretch)])]
 
 
-def some_of(stretches: list[Stretch], most: int) -> list[Stretch]:
+def _some_of(stretches: list[Stretch], most: int) -> list[Stretch]:
     """About so many samples, in pieces from all over the stretches and from the start of each."""
     share = most / sum(map(len, stretches))
     if share >= 1:
@@ -116,35 +120,29 @@ def some_of(stretches: list[Stretch], most: int) -> list[Stretch]:
 
 
 def _completed(
-    system: FirstOrder,
-    stretch: Stretch,
-    is_first: bool,
-    all_pieces: list[Stretch],
-    switches: np.ndarray,
-    step: float,
-) -> Stretch:
-    """With a node and a column for each given value, and nodes on both sides of each switch."""
-    distance = lambda s, at: max(s.times[0] - at, at - s.times[-1], 0)
-    own = [s for s in all_pieces if s.run == stretch.run] if system.model.conditions else []
-    nearest = lambda at: min(own, key=lambda s: distance(s, at))
-    givens = [c.at if nearest(c.at) is stretch else np.nan for c in system.model.conditions]
-    times = np.unique([*stretch.times[[0, -1]], *(at for at in givens if at == at)])
-    inside = (
-        switches[(times[0] < switches) & (switches <= times[-1])]
-        if not system.lags
-        else np.empty(0)
-    )
-    times = np.union1d(np.union1d(times, stretch.times), np.r_[inside, inside - INSTANT * step])
-    if is_first and len(times) > 1 and len(system.responses) < len(system.parts):
-        times = np.r_[times, times[0] + (times[1] - times[0]) * LADDER]
+    system: FirstOrder, pieces: list[Stretch], switches: np.ndarray
+) -> Iterator[Stretch]:
+    """The pieces of one run, with nodes at the switches. Each given value goes to the nearest."""
+    points = np.array([condition.at for condition in system.model.conditions])
+    distances = [np.maximum(piece.times[0] - points, points - piece.times[-1]) for piece in pieces]
+    for i, piece in enumerate(pieces):
+        givens = np.where(np.argmin(distances, axis=0) == i, points, np.nan)
+        times = np.union1d(piece.times, givens[np.isfinite(givens)])
+        times = np.union1d(times, switches[(times[0] < switches) & (switches <= times[-1])])
+        if i == 0 and len(times) > 1 and len(system.responses) < len(system.parts):
+            times = np.r_[times, times[0] + (times[1] - times[0]) * LADDER]
+        yield _with_nodes(piece, times, givens)
+
+
+def _with_nodes(stretch: Stretch, times: np.ndarray, givens: np.ndarray) -> Stretch:
+    """With a column for each given value, whose miss is sampled as 0 at its time."""
     times = np.r_[stretch.times, np.setdiff1d(times, stretch.times)]
-    order = np.argsort(times, kind="stable")
-    samples, stated = np.full((2, len(times), stretch.samples.shape[1] + len(givens)), np.nan)
-    samples[: len(stretch), : stretch.samples.shape[1]] = stretch.samples
-    stated[: len(stretch), : stretch.samples.shape[1]] = stretch.stated
-    for column, at in enumerate(givens, stretch.samples.shape[1]):
+    rows, count = stretch.samples.shape
+    samples, stated = np.full((2, len(times), count + len(givens)), np.nan)
+    samples[:rows, :count], stated[:rows, :count] = stretch.samples, stretch.stated
+    for column, at in enumerate(givens, count):
         samples[np.flatnonzero(times == at)[:1], column] = 0
-    return Stretch(stretch.run, times[order], samples[order], stated[order])
+    return Stretch(stretch.run, times, samples, stated)[np.argsort(times, kind="stable")]
 
 
 def _filled(nodes: Nodes) -> Nodes:

@@ -6,9 +6,10 @@ import numpy as np
 
 from pidsl.fit.library import candidates
 from pidsl.fit.objective import SHARED, Slots
-from pidsl.fit.trajectories.ensemble import Sweep, Trials
+from pidsl.fit.trajectories.descent import Trials
 from pidsl.fit.trajectories.search import annealed
 from pidsl.fit.trajectories.shooting import Shooting
+from pidsl.fit.trajectories.sweep import Sweep
 from pidsl.fit.verdict import gains_of, mend_if_sure
 from pidsl.model.expression import Node, written
 from pidsl.model.polynomial import Atom, Polynomial

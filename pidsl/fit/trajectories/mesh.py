@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pidsl.fit.trajectories.course import Course
-from pidsl.fit.trajectories.ensemble import Sweep, Trials, Weights, noise_share
+from pidsl.fit.trajectories.descent import Trials
+from pidsl.fit.trajectories.sweep import Sweep, Weights
 from pidsl.shooting.collocation import interpolated
 from pidsl.shooting.nodes import Points, before
 
@@ -36,7 +37,7 @@ def refined(
 def between_nodes(sweep: Sweep, step: np.ndarray, along: np.ndarray) -> np.ndarray:
     """The paths, end to end, part of the way along some steps. A stiff law's rates are no guide."""
     path = np.concatenate(sweep.paths)
-    if not sweep.lean:
+    if not sweep.weights.lean:
         return interpolated(sweep.steps, path, step, along)
     return np.asarray(path[step] - (1 - along[:, None]) * (path - before(path))[step])
 
@@ -44,7 +45,7 @@ def between_nodes(sweep: Sweep, step: np.ndarray, along: np.ndarray) -> np.ndarr
 def tolerance_of(course: Course, weights: Weights) -> float:
     """The errors of a stretch's steps add up, while its samples average their noise away."""
     samples = course.nodes.seen[:, course.measured].any(axis=1).sum()
-    return noise_share(course, weights) / max(30, samples / course.nodes.fresh.sum())
+    return weights.noise_share(course) / max(30, samples / course.nodes.fresh.sum())
 
 
 def step_errors(sweep: Sweep, trials: Trials) -> np.ndarray:
@@ -63,8 +64,8 @@ def step_errors(sweep: Sweep, trials: Trials) -> np.ndarray:
     # The slope of the cubic there is that of the parabola through the three rates.
     slope = 0.75 * before(steps.rates) + 0.25 * steps.rates - 0.375 * steps.curvature
     off = (
-        (sweep.lean - 0.45) * (steps.rates - before(steps.rates))
-        if sweep.lean
+        (sweep.weights.lean - 0.45) * (steps.rates - before(steps.rates))
+        if sweep.weights.lean
         else rates[:, 0].T - slope
     )
     misses = np.einsum("kij,kj->ki", steps.gains[:, :count], nodes.steps[:, None] * off)

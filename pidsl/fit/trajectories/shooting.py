@@ -6,7 +6,8 @@ import numpy as np
 
 from pidsl.fit.objective import Observed, Slots
 from pidsl.fit.trajectories.course import Course
-from pidsl.fit.trajectories.ensemble import Sweep, Trials, Weights, descended, joined
+from pidsl.fit.trajectories.descent import Effort, Trials, descended
+from pidsl.fit.trajectories.sweep import Sweep, Weights
 from pidsl.numerics.nonlinear import Bounds, Minima
 
 FINEST = 1e-6  # of a response's size: the steps are no more exact, so no sample counts as such
@@ -20,25 +21,21 @@ class Shooting:
 
     course: Course
     weights: Weights
-    known: (
-        Trials  # solutions so far, the first of them the reference: new ones start from the nearest
-    )
+    known: Trials  # the solutions so far; a new one starts from the nearest
 
     def __post_init__(self) -> None:
         self.slots: Slots = self.course.slots
 
     def minimised(self, starts: np.ndarray, bounds: Bounds, steps: int, gain: float) -> Minima:
         fixed = bounds if steps else (starts, starts)
-        sweeps = min(steps, 40) + SETTLING
-        found = descended(
-            self.course, self.weights, self._near(starts), fixed, sweeps, max(gain, 1e-9), 1
-        )
+        effort = Effort(min(steps, 40) + SETTLING, max(gain, 1e-9), idle=1)
+        found = descended(self.course, self.weights, self._near(starts), fixed, effort)
         most = max(len(starts), REMEMBERED // len(self.course.nodes))
-        self.known = joined([found[np.isfinite(found.squares)], self.known])[: most + 1]
+        self.known = Trials.joined([found[np.isfinite(found.squares)], self.known])[: most + 1]
         return Minima.of(found.values, found.squares)
 
     def _distances(self, values: np.ndarray) -> np.ndarray:
-        scale = np.maximum(np.abs(values), 1e-3 * self.weights.typical)[:, None]
+        scale = self.weights.units(values)[:, None]
         return np.asarray((np.abs(values[:, None] - self.known.values) / scale).sum(axis=2))
 
     def _near(self, values: np.ndarray) -> Trials:
@@ -85,7 +82,5 @@ class Shooting:
     def weighted(self, deviations: list[np.ndarray]) -> "Shooting":
         new, course = self.weights.deviations.copy(), self.course
         for i, own in zip(course.measured, deviations):
-            new[course.nodes.seen[:, i], i] = np.maximum(
-                own, FINEST * np.minimum(course.sizes[i], own / own.max() * course.sizes[i])
-            )
+            new[course.nodes.seen[:, i], i] = own * max(1, FINEST * course.sizes[i] / own.max())
         return Shooting(course, replace(self.weights, deviations=new), self.known)

@@ -12,7 +12,7 @@ from pidsl.fit.objective import SHARED
 from pidsl.fit.profiles import intervals_of
 from pidsl.fit.uncertainty import FLAT, LEVEL, Uncertainty, uncertainty_of
 from pidsl.fit.verdict import agreement_of, explained
-from pidsl.fit.weighting import Solution
+from pidsl.fit.weighting import Optimum
 from pidsl.model.model import Model
 from pidsl.model.tasks import Fit
 from pidsl.numerics.linear import least_squares
@@ -25,17 +25,17 @@ LOOSE = 0.5  # a margin, over its value
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class Appraisal:
     """What the residuals of a solution say. For `spent` and `flat`, see `uncertainty_of`."""
 
-    solutions: Sequence[tuple[Solution, float]]  # under each plausible noise, with its probability
+    solutions: Sequence[tuple[Optimum, float]]  # under each plausible noise, with its probability
     spent: float = 0.0
     flat: float = FLAT
     classical: bool = False  # the intervals take the residuals as independent
     known_drifts: Sequence[Drift] = ()  # where the rows have no order along which to measure them
 
     @property
-    def solution(self) -> Solution:
+    def solution(self) -> Optimum:
         return self.solutions[0][0]
 
     @property
