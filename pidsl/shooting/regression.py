@@ -25,6 +25,7 @@ class Trajectory:
     sizes: np.ndarray  # how much each column of the path varies
     variances: np.ndarray  # of the samples; anything where there is none
     drift: np.ndarray  # the variance that the law's error adds to each state, in a unit of time
+    floors: np.ndarray  # the least that the variances may be learnt to be
 
     @cached_property
     def noise_shares(self) -> np.ndarray:
@@ -102,6 +103,11 @@ class Regression:
     def volume(self) -> float:
         """The log-determinant of the covariance. With `squares`, -2 log likelihood."""
         return float(2 * np.log(self.whitening.deviations).sum())
+
+    def wiggles(self, states: np.ndarray) -> float:
+        """About how many free numbers the drift of these states is worth."""
+        t = self.trajectory
+        return (self.volume - self.under(t.variances, t.drift * ~states).volume) / 2
 
     def smoothed(self, change: np.ndarray) -> np.ndarray:
         """The likeliest path once the unknowns have changed by so much."""

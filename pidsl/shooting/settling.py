@@ -65,7 +65,7 @@ def tightened(now: Regression, states: np.ndarray, wiggles: float, limit: float)
     with np.errstate(all="ignore"):
         while True:
             t = now.trajectory
-            if not now.volume - now.under(t.variances, t.drift * ~states).volume > 2 * wiggles:
+            if not now.wiggles(states) > wiggles:
                 return now
             trial = now.under(t.variances, t.drift * np.where(states, 1 / TIGHTENING, 1))
             level = max(1, trial.squares / now.rows.sum())
@@ -102,7 +102,7 @@ def _refined(now: Regression) -> Regression:
         return now
     nodes, step, along = t.nodes.split(parts)
     path = interpolated(steps, t.path, step, along)
-    finer = replace(t, nodes=nodes, path=path, variances=t.variances[step])
+    finer = replace(t, nodes=nodes, path=path, variances=t.variances[step], floors=t.floors[step])
     after = Regression.about(now.equations, finer)
     return after if np.isfinite(after.squares + after.volume) else now
 
@@ -113,7 +113,10 @@ def _with_likeliest_errors(now: Regression) -> tuple[Regression, float]:
     misses = now.misses - np.tensordot(now.change, now.steps.slopes, 1)
     learnt = now.rows & np.isnan(t.nodes.stated)
     freedom = max(1, now.rows.sum() - len(t.values))
-    lowest = (FINEST / t.noise_shares.max()) ** 2 if learnt.sum() == now.rows.sum() else None
+    room = (
+        np.median(r[rows]) for r, rows in zip((t.floors / t.variances).T, learnt.T) if rows.any()
+    )
+    lowest = max(room) if learnt.any() and learnt.sum() == now.rows.sum() else None
     slight = (
         (t.noise_shares.min() * t.sizes[: len(forced)]) ** 2 / t.nodes.steps.sum() / len(misses)
     )
@@ -147,6 +150,6 @@ def _likeliest_variances(t: Trajectory, whitened: np.ndarray, learnt: np.ndarray
         rows = learnt[:, i]
         noise = likeliest_noise(whitened[rows, i] * np.sqrt(t.variances[rows, i]), t.path[rows, i])
         own = noise.deviations(t.path[:, i]) ** 2
-        own = np.maximum(own, max(QUIETEST**2 * own.mean(), (FINEST * t.sizes[i]) ** 2))
+        own = np.maximum(own, np.maximum(QUIETEST**2 * own.mean(), t.floors[:, i]))
         variances[:, i] = np.where(np.isnan(t.nodes.stated[:, i]), own, t.nodes.stated[:, i])
     return variances

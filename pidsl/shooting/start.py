@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from pidsl.numerics.noise import likeliest_noise
+from pidsl.numerics.stencils import rough_part, roughness
 from pidsl.shooting.equations import Equations
 from pidsl.shooting.nodes import Nodes
 from pidsl.shooting.regression import Trajectory
-from pidsl.shooting.settling import FINEST
+from pidsl.shooting.settling import FINEST, QUIETEST
 
+LEEWAY = 0.6  # of the variance that differences show, the least that the noise may have
+FEWEST_DIFFERENCES = 20
+MEDIAN_SIZE = 0.6745  # of normal noise
 FIRST_NOISE = 0.03  # of a signal's size; settling soon finds the true level
 
 
@@ -25,10 +30,33 @@ def first_trajectory(
             path[:, i] = bridged(nodes.samples[:, i], nodes.times, stretch)
         own = path[:, i].std() or np.abs(path[:, i]).max()
         sizes[i] = own or (sizes[i - 1] / step if guess is None and not seen.any() else 1.0)
-    stated = np.maximum(nodes.stated, (FINEST * sizes) ** 2)
-    variances = np.where(np.isnan(stated), (FIRST_NOISE * sizes) ** 2, stated)
+    rough = np.column_stack([_rough_variances(nodes, path[:, i], i) for i in range(len(sizes))])
+    floors = np.maximum(rough * LEEWAY, (FINEST * sizes) ** 2)
+    variances = np.where(rough.any(axis=0), rough, (FIRST_NOISE * sizes) ** 2)
+    variances = np.where(np.isnan(nodes.stated), variances, nodes.stated)
+    variances = np.maximum(
+        variances, np.maximum(FINEST * sizes, QUIETEST * rough.mean(axis=0) ** 0.5) ** 2
+    )
     drift = (FIRST_NOISE * sizes[: len(equations.states)]) ** 2 / step * equations.forced
-    return Trajectory(nodes, path, np.asarray(values, dtype=float), sizes, variances, drift)
+    return Trajectory(nodes, path, np.asarray(values, dtype=float), sizes, variances, drift, floors)
+
+
+def _rough_variances(nodes: Nodes, values: np.ndarray, column: int) -> np.ndarray:
+    """The noise that high differences show, whatever the law; zero if they still show signal.
+
+    Noise looks the same under differences of any order, and what is left of a signal keeps falling.
+    """
+    seen = nodes.seen[:, column]
+    times = np.cumsum(nodes.steps + nodes.fresh * nodes.steps.max())[seen]
+    samples, stretch, rough = values[seen], np.cumsum(nodes.fresh)[seen], []
+    for order in (6, 8):
+        if (whole := stretch[order:] == stretch[:-order]).sum() < FEWEST_DIFFERENCES:
+            return 0 * values
+        middles = samples[order // 2 : -order // 2][whole]
+        rough.append((rough_part(samples, roughness(times, order))[whole], middles))
+    noise = likeliest_noise(*rough[1])
+    coarse, fine = (np.median(np.abs(r) / noise.deviations(m)) / MEDIAN_SIZE for r, m in rough)
+    return np.nan_to_num(noise.deviations(values) * fine * (fine > 0.8 * coarse)) ** 2
 
 
 def bridged(samples: np.ndarray, times: np.ndarray, stretch: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Terms with constants inside them, such as K in c/(K + c), and the fitting of those."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,10 +12,12 @@ from pidsl.discover.study import Study
 from pidsl.model.dimension import Dimension
 from pidsl.model.quantity import Role
 from pidsl.numerics.linear import least_squares, triangle
+from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.symbolic.library.terms import Generator, Term
 
 NUDGE = 1e-5
 STRIDE = 0.7  # the longest step of an inner constant, in its own scale
+SETTLED = 1e-4  # a relative gain that is not worth another step
 FITTED_RUNS = 8  # the longest; each has coefficients of its own here
 DRAWS = 40  # starting values for a term of the user's
 Values = Mapping[str, float]
@@ -25,6 +27,10 @@ Values = Mapping[str, float]
 class Inner:
     dimension: Dimension
     spread: float = 0.0  # of a position, which may change sign; a scale has none, and never does
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    def within(self, value: float) -> float:
+        return min(max(value, self.bounds[0]), self.bounds[1])
 
     def moved(self, value: float, step: float) -> float:
         return value + step * self.spread if self.spread else value * float(np.exp(step))
@@ -38,10 +44,13 @@ class ShapedTerm(Term):
     values: Values = field(default_factory=dict)  # in SI
 
     def at(self, values: Values) -> "ShapedTerm":
-        return replace(self, values={name: values[name] for name in self.inner})
+        return self._with({name: each.within(values[name]) for name, each in self.inner.items()})
 
     def nudged(self, name: str) -> "ShapedTerm":
-        return self.at({**self.values, name: self.inner[name].moved(self.values[name], NUDGE)})
+        return self._with({**self.values, name: self.inner[name].moved(self.values[name], NUDGE)})
+
+    def _with(self, values: Values) -> "ShapedTerm":
+        return type(self)(**{**vars(self), "values": values})
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +103,15 @@ def own_families(hypothesis: Hypothesis, study: Study) -> list[Family]:
     model, families = hypothesis.generator.model, []
     for term, cost in hypothesis.library.items():
         if names := inner_unknowns(model, term):
-            inner = {name: Inner(model.quantities[name].dimension) for name in names}
+            inner = {
+                q.name: Inner(q.dimension, 0, q.bounds)
+                for q in map(model.quantities.__getitem__, names)
+            }
             scales = [
                 _scale(hypothesis.generator, study, each.dimension) for each in inner.values()
             ]
             draws = np.random.default_rng(0).uniform(-1, 1, (DRAWS * len(names), 2, len(names)))
             values = scales * 30 ** draws[:, 0] * np.where(draws[:, 1] < -0.5, -1, 1)
-            values = np.clip(values, *np.transpose([model.quantities[n].bounds for n in names]))
             kind = KeptShapedTerm if isinstance(term, KeptTerm) else ShapedTerm
             starts = [dict(zip(names, row)) for row in values.tolist()]
             families.append(Family(recast(kind, term, inner=inner), starts, cost))
@@ -160,43 +171,44 @@ class InnerFit:
         now = [_tied(trial, inner_values(trial)) for trial in trials]
         best, active = [(np.inf, trial) for trial in now], list(range(len(now)))
         for _ in range(steps + 1):
-            nudged = {i: tangents(now[i]) for i in active}
-            wanted = [term for i in active for term in (*now[i], *(t for *_, t in nudged[i]))]
-            places = {term: place for place, term in enumerate(dict.fromkeys(wanted))}
-            columns = self._columns(list(places)) if active else None
-            for i in list(active):
-                assert columns is not None
-                own = columns[
-                    ..., [*(places[t] for t in (*now[i], *(t for *_, t in nudged[i]))), -1]
-                ]
-                squares, gain, values = _step(now[i], nudged[i], own)
-                if not squares < best[i][0] or gain < 1e-4 * squares:
-                    active.remove(i)
-                best[i] = min(best[i], (squares, now[i]), key=lambda pair: pair[0])
-                now[i] = _tied(now[i], values)
+            moves = zip(active, self._steps([now[i] for i in active]) if active else ())
+            active = []
+            for i, (squares, gain, values) in moves:
+                if squares < best[i][0]:
+                    best[i], now[i] = (squares, now[i]), _tied(now[i], values)
+                    active += [i] if gain > SETTLED * squares else []
         return [trial for _, trial in best]
+
+    def _steps(self, laws: Sequence[Sequence[Term]]) -> Iterator[tuple[float, float, Values]]:
+        """For each law: its squared residual, what a step would gain, and the values after it."""
+        nudged, names = list(map(tangents, laws)), [list(inner_values(law)) for law in laws]
+        wanted = [*(term for law in laws for term in law), *(t for own in nudged for *_, t in own)]
+        places = {term: place for place, term in enumerate(dict.fromkeys(wanted))}
+        columns = triangle(self._columns(list(places)))
+        own = np.zeros((len(laws), *columns.shape[:2], max(map(len, laws))))
+        for padded, law in zip(own, laws):
+            padded[..., : len(law)] = columns[..., [places[term] for term in law]]
+        coefficients, residuals = least_squares(own, columns[..., -1])
+        slopes = np.zeros((max(map(len, names)), *residuals.shape))
+        for k, each in enumerate(nudged):
+            for i, name, term in each:
+                change = (columns[..., places[term]] - own[k, ..., i]) / NUDGE
+                slopes[names[k].index(name), k] += change * coefficients[k, :, i, None]
+        slopes = np.array([least_squares(own, slope)[1].reshape(len(laws), -1) for slope in slopes])
+        residuals = residuals.reshape(len(laws), -1)
+        steps, left = least_squares(slopes.transpose(1, 2, 0), residuals)
+        steps = np.nan_to_num(steps) / np.maximum(1, np.abs(steps).max(axis=1)[:, None] / STRIDE)
+        squares, after = sum_of_squares(residuals), sum_of_squares(left)
+        for k, law in enumerate(laws):
+            inner, values = (
+                {n: each for t in shaped(law) for n, each in t.inner.items()},
+                inner_values(law),
+            )
+            moved = {n: inner[n].moved(values[n], by) for n, by in zip(names[k], steps[k].tolist())}
+            yield squares[k], squares[k] - after[k], moved
 
 
 def _tied(terms: Sequence[Term], values: Values) -> tuple[Term, ...]:
     """With these values, and so with each shaped term only once."""
     moved = {t.form: t.at(values) if isinstance(t, ShapedTerm) else t for t in terms}
     return tuple(moved.values())
-
-
-def _step(
-    terms: Sequence[Term], nudged: Sequence[tuple[int, str, ShapedTerm]], columns: np.ndarray
-) -> tuple[float, float, Values]:
-    """The squared residual, what a step would gain, and the values after it."""
-    count, values, columns = len(terms), inner_values(terms), triangle(columns)
-    own, inner = columns[..., :count], {name: term.inner[name] for _, name, term in nudged}
-    coefficients, residual = least_squares(own, columns[..., -1])
-    slopes = np.zeros((len(inner), *residual.shape))
-    for place, (i, name, _) in enumerate(nudged, count):
-        change = (columns[..., place] - own[..., i]) * coefficients[:, i, None] / NUDGE
-        slopes[list(inner).index(name)] += change
-    slopes = least_squares(np.broadcast_to(own, (len(inner), *own.shape)), slopes)[1]
-    step, left = least_squares(slopes.reshape(len(inner), -1).T, residual.ravel())
-    step = np.nan_to_num(step) / max(1, np.abs(step).max() / STRIDE)
-    moved = {name: inner[name].moved(values[name], by) for name, by in zip(inner, step.tolist())}
-    squares = float(np.vdot(residual, residual))
-    return squares, squares - float(left @ left), moved

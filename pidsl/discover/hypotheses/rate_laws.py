@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import reduce
+from operator import mul
 from itertools import combinations, product
 from typing import Any
 
@@ -24,6 +26,7 @@ from pidsl.symbolic.library.terms import Generator, Term
 
 MOST_TERMS = 250  # the lightest
 MOST_FAMILIES = 100
+INNER_COST = 2.0
 FAR = 10  # a field whose middle is this many half-ranges from zero has collinear powers
 HALF = Fraction(1, 2)
 
@@ -38,6 +41,7 @@ class Shape:
     weight: float
     inner: dict[str, Inner] = field(default_factory=dict)
     starts: Sequence[Sequence[float]] = ()  # for each inner constant
+    own: bool = False  # whether its own field may multiply it
 
 
 def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[Family]]:
@@ -70,7 +74,11 @@ def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[
                 starts[term] = [dict(zip(last, values)) for values in product(*shapes[-1].starts)]
     light = [term for term in plain.terms if term.weight <= 2]  # these come first, by any count
     costs = priced([*light, *terms], [*(term.weight for term in light), *weights])
-    families = [Family(t, starts[t], costs[t]) for t in terms if isinstance(t, ShapedTerm)]
+    families = [
+        Family(t, starts[t], costs[t] + INNER_COST * len(t.inner))
+        for t in terms
+        if isinstance(t, ShapedTerm)
+    ]
     return {term: costs[term] for term in terms if term not in starts}, families
 
 
@@ -102,9 +110,9 @@ def _weight(shapes: Sequence[Shape]) -> float:
 
 
 def _may_multiply(a: Shape, b: Shape) -> bool:
-    """Shapes of different fields. Of one field, only x times a family, and sin times cos."""
+    """Shapes of different fields. Of one field, only where a shape says so, and sin times cos."""
     own = set(a.of) & set(b.of)
-    return not own or bool(b.inner) or (a.node.op, b.node.op, a.of) == ("sin", "cos", b.of)
+    return not own or b.own or (a.node.op, b.node.op, a.of) == ("sin", "cos", b.of)
 
 
 def _term(generator: Generator, expand: Expander, shapes: Sequence[Shape]) -> Term | None:
@@ -114,7 +122,8 @@ def _term(generator: Generator, expand: Expander, shapes: Sequence[Shape]) -> Te
     carriers = generator.carriers.find(missing, {})
     if not len(carriers) and not generator.model.any_unknown:
         return None
-    parts = form, (expand(form).item(),), missing, carriers, sum((s.of for s in shapes), ())
+    whole = reduce(mul, (expand(shape.node).item() for shape in shapes))
+    parts = form, (whole,), missing, carriers, sum((s.of for s in shapes), ())
     return ShapedTerm(*parts, inner=shapes[-1].inner) if shapes[-1].inner else Term(*parts)
 
 
@@ -192,37 +201,47 @@ class _Variable:
         if not span > 0:
             return
         scales, widths = size * np.geomspace(0.03, 2, 7), span * np.geomspace(0.06, 1, 4)
-        scale, pure = Inner(self.dimension), Inner(DIMENSIONLESS)
+        # Beyond these bounds a shape is a power of its field, which the library has anyway.
+        scale = Inner(self.dimension, bounds=(size / 300, 5 * size))
+        width, pure = Inner(self.dimension, bounds=(-3 * span, 3 * span)), Inner(DIMENSIONLESS)
         one, family = number(1), self._family
         square = lambda k: total([power(k, 2), power(x, 2)])
         if self.positive:
-            yield family(lambda k: call("inv", total([k, x])), -1, 1.5, (scale, scales))
+            yield family(lambda k: call("inv", total([k, x])), -1, 1.5, (scale, scales), own=True)
             hill = lambda k, n: call("inv", total([one, call("^", _over(x, k), n)]))
-            yield family(hill, 0, 3, (scale, scales[1:-1]), (pure, (-6, -3, 3, 6)))
+            yield family(hill, 0, 3, (scale, scales[1:-1]), (pure, (-6, -3, 3, 6)), own=True)
         if self.low > 0:
-            yield family(lambda k: call("log", _over(x, k)), 0, 1.5, (scale, scales[2::2]))
+            level = Inner(self.dimension)
+            yield family(lambda k: call("log", _over(x, k)), 0, 1.5, (level, scales[2:]), own=True)
             arrhenius = lambda k: call("exp", call("neg", _over(k, x)))
-            yield family(arrhenius, 0, 3, (scale, 10 * scales[1::2]))
+            yield family(arrhenius, 0, 3, (level, 10 * scales[1::2]))
         if self.positive and self.dimension.dimensionless:
             yield family(lambda n: call("^", x, n), 0, 3, (pure, (-1.5, -0.5, 0.3, 0.7, 1.4, 2.5)))
         yield family(lambda k: call("inv", square(k)), -2, 2, (scale, scales))
         yield family(lambda k: _over(power(x, 2), square(k)), 0, 2, (scale, scales))
         yield family(lambda k: _over(x, square(k)), -1, 3, (scale, scales))
-        yield family(lambda k: call("exp", _over(x, k)), 0, 2.5, (scale, (*widths, *-widths)))
+        growth = lambda k: call("exp", _over(x, k))
+        yield family(growth, 0, 2.5, (width, (*widths, *-widths)), own=True)
         yield family(lambda k: call("tanh", _over(x, k)), 0, 2.5, (scale, scales))
+        period = Inner(self.dimension, bounds=(0, span / 4))  # the data shows most of a turn
         yield family(
-            lambda k: call("sin", _over(x, k)), 0, 3, (scale, size / np.arange(1, 10, 0.8))
+            lambda k: call("sin", _over(x, k)), 0, 3, (period, span / np.arange(4, 20, 1.5))
         )
         sigmoid = lambda a, k: call("inv", total([one, call("exp", _over(_minus(a, x), k))]))
         middles = Inner(self.dimension, span / 3), self.low + span * np.linspace(0.1, 0.9, 4)
-        yield family(sigmoid, 0, 3, middles, (scale, (*widths[:2], *-widths[:2])))
+        yield family(sigmoid, 0, 3, middles, (width, (*widths[:2], *-widths[:2])))
 
     def _family(
-        self, make: Callable[..., Node], power: int, weight: float, *inner: tuple[Inner, Any]
+        self,
+        make: Callable[..., Node],
+        power: int,
+        weight: float,
+        *inner: tuple[Inner, Any],
+        own: bool = False,
     ) -> Shape:
         """The names of inner constants cannot be declared, and so clash with none."""
         self.shapes += 1
         keys = [f"{self.node}#{self.shapes}.{i}" for i in range(len(inner))]
         shape = self._shape(make(*map(name, keys)), power, weight)
         kinds, starts = zip(*inner)
-        return replace(shape, inner=dict(zip(keys, kinds)), starts=starts)
+        return replace(shape, inner=dict(zip(keys, kinds)), starts=starts, own=own)

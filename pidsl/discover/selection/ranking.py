@@ -12,7 +12,7 @@ from pidsl.discover.hypotheses.hypothesis import Hypothesis, SeriesTerm
 from pidsl.discover.selection import uncertainty
 from pidsl.discover.selection.dictionary import Dictionary
 from pidsl.discover.selection.score import Evidence, Solution
-from pidsl.discover.selection.search import REACH, Search, search
+from pidsl.discover.selection.search import LENIENCE, REACH, Search, search
 from pidsl.symbolic.library.terms import Term
 
 CLEAN = 1e-3  # a relative misfit that needs no explanation
@@ -114,6 +114,12 @@ class Ranking:
     def leader(self) -> Candidate:
         """The best law that the model admits."""
         return next(c for c in self.candidates if c.hypothesis.admitted and not c.is_series)
+
+    @cached_property
+    def pilot(self) -> Candidate:
+        """The choice at a fraction of the price."""
+        own = (c for c in self.candidates if c.hypothesis.admitted and not c.is_series)
+        return min(own, key=lambda candidate: candidate.loss + LENIENCE * candidate.price)
 
     def distinct(self) -> Iterator[Candidate]:
         """The best of each form."""

@@ -23,6 +23,7 @@ PATIENCE = 3  # sizes beyond the best that are searched
 SETTLED = 0.15  # a change in the logarithms of the weights that is not worth another pass
 REACH = 14.0  # a law that trails by more than this has under a thousandth of the leader's odds
 NEIGHBOURS = 5
+LENIENCE = 1 / 3
 Weights = Sequence[np.ndarray]
 
 
@@ -124,8 +125,10 @@ class Search:
     @property
     def pilot(self) -> Solution:
         """A solution whose residual shows the data's errors. If the best leaves much, it may lack
-        a term, and the choice at a third of the price is safer."""
-        lenient = list(self.solutions.values())[int(np.argmin(self.losses + self.prices / 3))]
+        a term, and the choice at a fraction of the price is safer."""
+        lenient = list(self.solutions.values())[
+            int(np.argmin(self.losses + LENIENCE * self.prices))
+        ]
         return self.best if self.best.expected < 0.1 else lenient
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -69,12 +70,40 @@ class Pool:
     def grow(self, size: int) -> bool:
         """Search the subsets of one more size, and say whether there are any."""
         self.explore(self.leaders(size - 1))
+        for base in self.best(size - 2) if not self.dictionary.varied else ():
+            self._add_pairs(base)
         # Swap until nothing improves. Dropping a term may also give a new best of a smaller size.
         while fresh := {s for n in range(2, size + 1) for s in self.best(n)} - self._swapped:
             self._swapped.add(best := max(fresh, key=len))
             self.explore(best[:i] + best[i + 1 :] for i in range(len(best)))
             self.explore(self._restarted_sums(best))
         return bool(self.residuals[size])
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        """Of all columns, where each term has one."""
+        columns = self.dictionary.columns(np.arange(len(self.dictionary))[None])[0]
+        return np.asarray(columns.T @ columns)
+
+    def _add_pairs(self, base: Subset) -> None:
+        """Two terms that nearly cancel are of no use one at a time, so all pairs are tried."""
+        dictionary = self.dictionary
+        frame = np.linalg.qr(dictionary.columns(np.array([base], dtype=int))[0])[0].T
+        residual = dictionary.target - frame.T @ (frame @ dictionary.target)
+        products = dictionary.correlate(np.vstack([residual, frame]))
+        novelty = 1 - (products[1:] ** 2).sum(axis=0)
+        fresh = np.flatnonzero((novelty > COLLINEAR**0.7) & dictionary.usable)
+        pull, *along = products[:, fresh] / np.sqrt(novelty[fresh])
+        along = np.reshape(along, (len(base), len(fresh)))
+        cosines = self._gram[np.ix_(fresh, fresh)] / np.sqrt(np.outer(*[novelty[fresh]] * 2))
+        cosines -= along.T @ along
+        gains = (pull - cosines * pull[:, None]) ** 2 / np.maximum(1 - cosines**2, COLLINEAR**0.5)
+        whole = residual @ residual
+        left = np.maximum(whole - pull[:, None] ** 2 - gains, COLLINEAR**0.5 * whole)
+        costs = COMPLEXITY * dictionary.cost[fresh]
+        best = (np.log(left + TINY) + costs).min(axis=1, initial=np.inf) + costs
+        firsts = fresh[np.argsort(best, kind="stable")[: 2 * BEAM]].tolist()
+        self.explore(tuple(sorted((*base, first))) for first in firsts)
 
     def _restarted_sums(self, subset: Subset) -> Iterator[Subset]:
         """Both products of a sum may be wrong at once, which no single swap mends. So put each of

@@ -37,6 +37,10 @@ class Dynamics:
     def slots(self, law: int) -> list[int]:
         return [self.states.index(t.derived(len(t.orders) - 1, -1)) for t in self.targets[law]]
 
+    def mask(self, laws: Sequence[int]) -> np.ndarray:
+        """The states whose rates these laws give."""
+        return np.isin(range(len(self.states)), [slot for law in laws for slot in self.slots(law)])
+
     def nodes(self) -> Nodes:
         column = lambda state: None if any(state.orders) else self.record.fields.index(state.name)
         return as_nodes(self.record.stretches, list(map(column, self.states)))

@@ -77,27 +77,35 @@ def rank_together(record: Record, generators: Sequence[Generator]) -> list[Ranki
 
 
 def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
+    """While a law needs drift, the path follows a lenient choice of terms: under a large drift,
+    terms that the law lacks look smaller than they are."""
     now, seen, rich, tight = _first_path(dynamics), set(), False, False
-    forms = lambda rankings: (tuple(ranking.leader.form for ranking in rankings), tight)
+    laws = range(len(questions))
     for count in tracked(range(MOST_ROUNDS), "rounds"):
-        lasts = [dynamics.terms(now, i) for i in range(len(questions))]
-        rankings = [q.plain(dynamics.study(now, i), lasts[i]) for i, q in enumerate(questions)]
-        if rich := rich or count == PLAIN_ROUNDS or forms(rankings) in seen:
-            rankings = [q.enriched(r, last) for q, r, last in zip(questions, rankings, lasts)]
+        drifting = [now.wiggles(dynamics.mask([i])) > SYSTEMATIC_SAMPLES for i in laws]
+        choice = lambda found: [
+            r.pilot if d and not tight else r.leader for r, d in zip(found, drifting)
+        ]
+        forms = lambda found: (tight, *(law.form for law in choice(found)))
+        lasts = [dynamics.terms(now, i) for i in laws]
+        rankings = [questions[i].plain(dynamics.study(now, i), lasts[i]) for i in laws]
+        if rich := rich or count == PLAIN_ROUNDS or not any(drifting) or forms(rankings) in seen:
+            rankings = [questions[i].enriched(rankings[i], lasts[i]) for i in laws]
         repeated = forms(rankings) in seen
         seen.add(forms(rankings))
-        if repeated and tight:
+        held = all(map(_within, (r.leader.terms for r in rankings), lasts))
+        if rich and (held or repeated) and (tight or not any(drifting)):
             break
-        following = dynamics.under([ranking.leader for ranking in rankings])
+        following = dynamics.under(choice(rankings))
         if (after := _settled(following, now)) is None:
             break
-        if tight := tight or repeated or count == MOST_ROUNDS - 2:
-            loose, after = after, _tightened(following, after)
-            if repeated and after is loose:
-                break
-            seen.add(forms(rankings))
-        dynamics, now = following, after
+        tight = tight or repeated or count == MOST_ROUNDS - 3
+        dynamics, now = following, _tightened(following, after) if tight else after
     return rankings
+
+
+def _within(law: Sequence[Term], other: Sequence[Term]) -> bool:
+    return {term.form for term in law} <= {term.form for term in other}
 
 
 def _first_path(dynamics: Dynamics) -> Regression:
@@ -119,7 +127,7 @@ def _settled(dynamics: Dynamics, last: Regression) -> Regression | None:
 def _tightened(dynamics: Dynamics, now: Regression) -> Regression:
     """The error that remains of a law is systematic, and so is allowed only a few wiggles."""
     good = [i for i, law in enumerate(dynamics.laws) if law and explains(law)]
-    states = np.isin(range(len(dynamics.states)), [s for i in good for s in dynamics.slots(i)])
+    states = dynamics.mask(good)
     return tightened(now, states, SYSTEMATIC_SAMPLES * states.sum(), MATERIAL)
 
 

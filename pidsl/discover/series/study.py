@@ -66,7 +66,8 @@ class ShootingStudy:
             )
         columns[-1] = self._target
         columns -= (columns @ self._nuisance) @ self._nuisance.T
-        least = FINEST / self.now.trajectory.noise_shares.max()
+        finest = (FINEST * self.now.trajectory.sizes / self.now.whitening.deviations)[self._rows]
+        least = float(np.sqrt(np.mean(finest**2)))
         return [
             self._system(run.label, columns[:, rows].T, self._twin[rows], least)
             for run, rows in zip(self.record.first_runs, self._groups)
