@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pidsl.discover.hypotheses import wider
 from pidsl.discover.hypotheses.conservative import conservative_forms
-from pidsl.discover.hypotheses.continuation import continuations
+from pidsl.discover.hypotheses.continuation import STEP_COST, continuations
 from pidsl.discover.hypotheses.hypothesis import Hypothesis, Library
 from pidsl.discover.hypotheses.inner import Family, InnerFit, own_families, shaped
 from pidsl.discover.hypotheses.learnt import FunctionFit, learnt, unfitted_terms
@@ -160,7 +160,9 @@ def challenged(ranking: Ranking) -> Ranking:
         return ranking
     for law in dict.fromkeys([ranking.leader, Ranking(ranking.searches[0]).leader]):
         steps = 1 if law.misfit == 0 else SERIES_STEPS
-        if series := continuations(law.hypothesis, law.terms, steps):
-            library = {**_of(law.search, [law.terms]), **series}
-            ranking = ranking.tried(law.hypothesis.over(library), [law.terms])
+        if chains := continuations(law.hypothesis, law.terms, steps):
+            further = {term: STEP_COST for chain in chains for term in chain}
+            series = [[*law.terms, *chain[: n + 1]] for chain in chains for n in range(len(chain))]
+            library = {**_of(law.search, [law.terms]), **further}
+            ranking = ranking.tried(law.hypothesis.over(library), series, grow=False)
     return ranking

@@ -12,6 +12,7 @@ from pidsl.shooting.nodes import Nodes, before
 from pidsl.shooting.whitening import Whitening
 
 VAGUE = 1e6  # the variance of what was not measured, over that of a step's miss
+LESS = 30  # a step of the drift that a linearisation still follows
 VAGUEST = 1e2  # and over that of the signal
 
 
@@ -103,6 +104,12 @@ class Regression:
     def volume(self) -> float:
         """The log-determinant of the covariance. With `squares`, -2 log likelihood."""
         return float(2 * np.log(self.whitening.deviations).sum())
+
+    def with_less_drift(self, states: np.ndarray) -> "Regression":
+        t = self.trajectory
+        return (
+            self.under(t.variances, t.drift / np.where(states, LESS, 1)) if states.any() else self
+        )
 
     def wiggles(self, states: np.ndarray) -> float:
         """About how many free numbers the drift of these states is worth."""

@@ -14,7 +14,6 @@ FINEST = 1e-5  # of a signal's size: no sample is trusted further
 QUIETEST = 0.03  # of the typical noise: the least that proportional noise falls to
 DRIFT_PRICE = 0.15  # as a chi-square, for each factor e; so a law has no error unless it must
 WILD = 1e4
-TIGHTENING = 30
 MOST_NODES = 3_000  # or as many as there were; steps are split only within this
 
 
@@ -67,7 +66,7 @@ def tightened(now: Regression, states: np.ndarray, wiggles: float, limit: float)
             t = now.trajectory
             if not now.wiggles(states) > wiggles:
                 return now
-            trial = now.under(t.variances, t.drift * np.where(states, 1 / TIGHTENING, 1))
+            trial = now.with_less_drift(states)
             level = max(1, trial.squares / now.rows.sum())
             start = replace(t, variances=level * t.variances, drift=level * trial.trajectory.drift)
             if (after := settle(now.equations, start, 3, learn=False, tolerance=1)) is None:

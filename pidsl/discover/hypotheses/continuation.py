@@ -5,8 +5,8 @@ are no surprise, so they cost little. The data must then rule them out, or show 
 matter.
 """
 
-from collections.abc import Sequence
-from itertools import permutations
+from collections.abc import Iterator, Sequence
+from itertools import islice, permutations
 
 from pidsl.discover.hypotheses.hypothesis import Hypothesis, SeriesTerm, recast
 from pidsl.model.dimension import Dimension
@@ -16,30 +16,39 @@ from pidsl.symbolic.library.factors import held
 from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 
-STEP_COST = 2.0  # for each step along the series
+STEP_COST = 2.0  # of each further term
 
 
-def continuations(hypothesis: Hypothesis, law: Sequence[Term], steps: int) -> dict[Term, float]:
-    generator, found = hypothesis.generator, dict[Term, float]()
-    seen = {term.components for term in law}
-    plain = [term for term in law if not functions_in(term)]
-    pairs = [(a, b, ratio) for a, b in permutations(plain, 2) if (ratio := _ratio(a, b))]
-    for first, term, ratio in sorted(pairs, key=lambda pair: pair[1].weight - pair[0].weight):
-        lacking, added = term.missing / first.missing, 0
-        while added < steps:
-            components = tuple(part * ratio for part in term.components)
-            missing = term.missing * lacking
-            carriers = generator.carriers.find(
-                missing * _held(hypothesis, term), held(term.directions)
+def continuations(hypothesis: Hypothesis, law: Sequence[Term], steps: int) -> list[list[Term]]:
+    """For each series that the law may have begun, its next terms."""
+    own, found = {term.components for term in law}, dict[object, list[Term]]()
+    for first, term in permutations(law, 2):
+        if ratio := _ratio(first, term):
+            further = (
+                t for t in _series(hypothesis, first, term, ratio) if t.components not in own
             )
-            form = _form(hypothesis, term, ratio, components)
-            changes = {"form": form, "components": components, "missing": missing}
-            term = recast(SeriesTerm, term, carriers=carriers, **changes)
-            if components not in seen:
-                seen.add(components)
-                found[term] = STEP_COST * (added + 1)
-            added += not any(components == own.components for own in law)
-    return found
+            chain = list(islice(further, steps))
+            found[tuple(term.components for term in chain)] = chain
+    return list(found.values())
+
+
+def _series(hypothesis: Hypothesis, first: Term, term: Term, ratio: Polynomial) -> Iterator[Term]:
+    generator, lacking, directions = (
+        hypothesis.generator,
+        term.missing / first.missing,
+        held(term.directions),
+    )
+    while True:
+        components, missing = (
+            tuple(part * ratio for part in term.components),
+            term.missing * lacking,
+        )
+        carriers = generator.carriers.find(
+            missing * generator.model.dimension_of(directions), directions
+        )
+        form = _form(hypothesis, term, ratio, components)
+        changes = {"form": form, "components": components, "missing": missing, "carriers": carriers}
+        yield (term := recast(SeriesTerm, term, **changes))
 
 
 def _ratio(first: Term, second: Term) -> Polynomial | None:
@@ -52,10 +61,6 @@ def _ratio(first: Term, second: Term) -> Polynomial | None:
     whole = all(p > 0 and p % 1 == 0 and (x.orders or x.function == POWER) for x, p in factors)
     same = all(x * ratio == y for x, y in zip(first.components, second.components))
     return ratio if factors and whole and same else None
-
-
-def _held(hypothesis: Hypothesis, term: Term) -> Dimension:
-    return hypothesis.generator.model.dimension_of(held(term.directions))
 
 
 def _form(

@@ -185,6 +185,7 @@ class _Variable:
         if self.low > 0:
             powers |= {-1: 2, -2: 2.5, -3: 3}
         yield from (self._shape(power(x, p), p, weight) for p, weight in powers.items())
+        yield from (self._shape(_minus(x, level), 1, 1) for level in self._known_scales())
         for scale in self._known_scales() if self.positive else ():
             yield self._shape(_over(x, total([scale, x])), 0, 2)
             yield self._shape(call("log", _over(x, scale)), 0, 2)

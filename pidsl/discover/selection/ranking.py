@@ -96,13 +96,14 @@ class Ranking:
                 candidates += map(Candidate, [each] * len(found), found, scale.loss(left), prices)
         self.candidates = sorted(candidates, key=lambda candidate: candidate.score)
 
-    def tried(self, hypothesis: Hypothesis, seeds: Sequence[Collection[Term]] = ()) -> "Ranking":
+    def tried(
+        self, hypothesis: Hypothesis, seeds: Sequence[Collection[Term]] = (), grow: bool = True
+    ) -> "Ranking":
         """With one more hypothesis, under the weights that its rows already have."""
-        alike = self._alike.get(hypothesis.rows)
-        found = search(
-            hypothesis, self.study, alike[0].dictionary.weights if alike else None, seeds
+        weights = (
+            alike[0].dictionary.weights if (alike := self._alike.get(hypothesis.rows)) else None
         )
-        return Ranking(*self.searches, found)
+        return Ranking(*self.searches, search(hypothesis, self.study, weights, seeds, grow))
 
     def surrounded(self) -> "Ranking":
         """With the near neighbours of the leader, which are its likeliest rivals."""

@@ -60,15 +60,17 @@ class Search:
         self.prices = np.array([self.evidence.price(s) for s in solutions])
         self.best = solutions[int(np.argmin(self.losses + self.prices))]
 
-    def explore(self, seeds: Iterable[Collection[Term]] = ()) -> "Search":
-        """Grow subsets until a little beyond the best. `seeds` are laws to start from as well."""
+    def explore(self, seeds: Iterable[Collection[Term]], grow: bool) -> "Search":
+        """Try these laws, and `grow` others until a little beyond the best."""
         self.pool = pool = Pool(self.dictionary)
         places = {term: i for i, term in enumerate(self.hypothesis.terms)}
         known = ([places[term] for term in seed if term in places] for seed in seeds)
         starts = [subset for terms in known for subset in pool.start_from(terms)]
         most = int(min(MOST_TERMS, max(1, self.dictionary.independent / 3)))
-        self.consider([(), *starts, *pool.promising(most)])
-        for size in range(1, most + 1):
+        if grow:
+            pool.survey()
+        self.consider([(), *starts, *pool.promising(most) * grow])
+        for size in range(1, most * grow + 1):
             if self._enough(size) or not pool.grow(size):
                 break
             self.consider([*pool.leaders(size, 2), *(s for n in range(size) for s in pool.best(n))])
@@ -173,6 +175,7 @@ def search(
     study: Study,
     weights: Weights | None = None,
     seeds: Sequence[Collection[Term]] = (),
+    grow: bool = True,
 ) -> Search:
     """With no weights: search, learn each row's error from the residual, and search again.
 
@@ -184,7 +187,7 @@ def search(
     weights, last = even_weights(systems) if weights is None else weights, None
     for _ in range(4 if len(systems) > 1 else 2):
         dictionary = dictionary_of(hypothesis, parameters, systems, weights, favoured)
-        found = Search(hypothesis, study, parameters, dictionary).explore(seeds)
+        found = Search(hypothesis, study, parameters, dictionary).explore(seeds, grow)
         chosen = {(dictionary.term[i], dictionary.pick[i]) for i in found.best.subset}
         more = {term for term, _ in chosen if dictionary.is_abridged(term)}
         better = _settled(dictionary, found.pilot) if learn and chosen != last else weights

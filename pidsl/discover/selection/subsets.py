@@ -33,8 +33,12 @@ class Pool:
         self._leading: dict[int, tuple[int, list[Subset]]] = {}
         self._costs: dict[Subset, float] = {(): 0.0}
         self.longest_sums = _longest_sums(dictionary)
+        self.floor = 0.0  # the residual with all columns, where that is known
+
+    def survey(self) -> None:
+        """Find subsets of all sizes at once, for `grow` to improve on."""
         self.floor = self._eliminate_backwards()
-        self._start(seeds(dictionary, COMPLEXITY) if dictionary.varied else ())
+        self._start(seeds(self.dictionary, COMPLEXITY) if self.dictionary.varied else ())
 
     def start_from(self, terms: list[int]) -> list[Subset]:
         return self._start(with_carriers(self.dictionary, terms, COMPLEXITY))

@@ -22,7 +22,7 @@ from pidsl.discover.selection.search import search
 from pidsl.discover.series.dynamics import Dynamics
 from pidsl.discover.series.record import Record
 from pidsl.discover.study import Study
-from pidsl.discover.verdict.verdict import MATERIAL, explains
+from pidsl.discover.verdict.verdict import LEAST_R2, MATERIAL
 from pidsl.model.errors import PidslError
 from pidsl.model.progress import stage, tracked
 from pidsl.shooting.regression import Regression
@@ -77,24 +77,27 @@ def rank_together(record: Record, generators: Sequence[Generator]) -> list[Ranki
 
 
 def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
-    """While a law needs drift, the path follows a lenient choice of terms: under a large drift,
-    terms that the law lacks look smaller than they are."""
+    """Drift hides the terms that a law lacks. So while a law needs it, the next is chosen under
+    less, and leniently. Once the choice repeats, what drift remains is tightened for good."""
     now, seen, rich, tight = _first_path(dynamics), set(), False, False
     laws = range(len(questions))
     for count in tracked(range(MOST_ROUNDS), "rounds"):
-        drifting = [now.wiggles(dynamics.mask([i])) > SYSTEMATIC_SAMPLES for i in laws]
-        choice = lambda found: [
-            r.pilot if d and not tight else r.leader for r, d in zip(found, drifting)
+        drifting = [
+            not tight and now.wiggles(dynamics.mask([i])) > SYSTEMATIC_SAMPLES for i in laws
         ]
-        forms = lambda found: (tight, *(law.form for law in choice(found)))
+        choice = lambda found, loose=drifting: [
+            r.pilot if d else r.leader for r, d in zip(found, loose)
+        ]
+        forms = lambda found, tight=tight: (tight, *(law.form for law in choice(found)))  # noqa: B023
+        view = now.with_less_drift(dynamics.mask(np.flatnonzero(drifting)))
         lasts = [dynamics.terms(now, i) for i in laws]
-        rankings = [questions[i].plain(dynamics.study(now, i), lasts[i]) for i in laws]
+        rankings = [questions[i].plain(dynamics.study(view, i), lasts[i]) for i in laws]
         if rich := rich or count == PLAIN_ROUNDS or not any(drifting) or forms(rankings) in seen:
             rankings = [questions[i].enriched(rankings[i], lasts[i]) for i in laws]
         repeated = forms(rankings) in seen
         seen.add(forms(rankings))
         held = all(map(_within, (r.leader.terms for r in rankings), lasts))
-        if rich and (held or repeated) and (tight or not any(drifting)):
+        if rich and (held or repeated) and not any(drifting):
             break
         following = dynamics.under(choice(rankings))
         if (after := _settled(following, now)) is None:
@@ -125,8 +128,12 @@ def _settled(dynamics: Dynamics, last: Regression) -> Regression | None:
 
 
 def _tightened(dynamics: Dynamics, now: Regression) -> Regression:
-    """The error that remains of a law is systematic, and so is allowed only a few wiggles."""
-    good = [i for i, law in enumerate(dynamics.laws) if law and explains(law)]
+    """The error that remains of a law is systematic, and so is allowed only a few wiggles.
+
+    But a law that explains little of its target keeps its drift: any curve can follow a random
+    walk for a while.
+    """
+    good = [i for i in range(len(dynamics.laws)) if dynamics.study(now, i).explained > LEAST_R2]
     states = dynamics.mask(good)
     return tightened(now, states, SYSTEMATIC_SAMPLES * states.sum(), MATERIAL)
 

@@ -51,6 +51,12 @@ class ShootingStudy:
         measured = (state.name for state, seen in zip(states, t.nodes.seen.T) if seen.any())
         return dict(zip(measured, (t.noise_shares * self.record.bin**0.5).tolist()))
 
+    @property
+    def explained(self) -> float:
+        """By the present law: the share of its target."""
+        residuals = self.now.residuals[self._rows]
+        return float(1 - residuals @ residuals / (self._target @ self._target))
+
     def extent(self, atom: Atom) -> tuple[float, float]:
         values = self._value(atom)
         return float(np.min(values)), float(np.max(values))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pidsl.discover.findings.runs import hidden_parameter
+from pidsl.discover.hypotheses.hypothesis import TERM_COST
 from pidsl.discover.law.covariance import covariance
 from pidsl.discover.selection.ranking import Candidate, Ranking
 from pidsl.discover.selection.score import excess
@@ -18,6 +19,7 @@ EXPLAINED = 0.9  # of the part of the target that is not noise
 LEAST_R2 = 0.5
 MATERIAL = 0.1  # a relative difference between two laws, beyond the data
 DOUBT = 0.2  # the most probability that materially different laws may have
+TEMPER = 2.0  # no library holds every law, so the odds among its laws count only by this root
 DRAWS = 64
 LOOKALIKES = 8  # that are probed
 
@@ -34,7 +36,7 @@ class Rival:
 class Verdict:
     explains: bool
     rivals: tuple[Rival, ...]  # the weightiest first; the leader too, if its numbers are loose
-    imitation: bool  # a power series is both shorter and closer than the leader
+    imitation: bool  # a power series is both shorter and likelier than the leader
     lookalike: Candidate | None = None  # as close, and of other fields, but too long to be a rival
 
     @property
@@ -69,10 +71,11 @@ def judged(ranking: Ranking, r2: float, identities: Iterable[Polynomial] = ()) -
         return Verdict(False, (), False)
     probes = Probes(leader.hypothesis.generator.model, ranking.study, identities)
     law = probes.law(leader)
-    odds = np.exp([(contenders[0].score - c.score) / 2 for c in contenders])
+    # TERM_COST is a margin of caution in choosing, and no reason to believe a term absent.
+    beliefs = np.array([c.score - TERM_COST * len(c.terms) for c in contenders])
+    odds = np.exp((beliefs.min() - beliefs) / (2 * TEMPER))
     rivals = [_rival(ranking, probes, law, *pair) for pair in zip(contenders, odds / odds.sum())]
-    best = contenders[0]
-    imitation = best.is_series and best.price < leader.price and best.loss < leader.loss
+    ahead = (c for c in contenders if c.score < leader.score)
     rivals.sort(key=lambda rival: -rival.doubt)
     scattered = leader.misfit > MATERIAL and hidden_parameter(leader)
     left = lambda c: excess(c.dictionary.independent, c.solution.residual, c.solution.noise)
@@ -81,7 +84,7 @@ def judged(ranking: Ranking, r2: float, identities: Iterable[Polynomial] = ()) -
     return Verdict(
         explains=explains(leader, r2) and not scattered,
         rivals=tuple(rivals),
-        imitation=imitation and leader not in contenders,
+        imitation=any(c.is_series and c.price < leader.price for c in ahead),
         lookalike=next((c for c in others if _apart(probes.law(c) - law, law) > MATERIAL), None),
     )
 
