@@ -20,6 +20,7 @@ from pidsl.symbolic.library.terms import Term
 CLOSE = 1e-2  # a misfit that is not worth searching the heavier terms for
 LEADING = 8  # solutions whose terms get a second look
 FAMILIES = 5  # that are refined on each base
+SHORT = 5  # terms
 LONGEST_BASE = 20
 SERIES_STEPS = 6
 Laws = Sequence[Sequence[Term]]
@@ -106,7 +107,7 @@ def with_families(
     bases = _bases(ranking.searches[0].hypothesis, [ranking.leader.terms, *seeds])
     trials = fit.refined(fit.promising(families, bases, FAMILIES), 3)
     library = {**hypothesis.library, **costs([*seeds, *trials])}
-    wide = ranking.tried(hypothesis.over(library), seeds)
+    wide = ranking.tried(hypothesis.over(library), [*seeds, *(t for t in trials if len(t) < SHORT)])
     found = wide.searches[-1]
     laws: Laws = [found.terms(solution) for solution in found.leading(2 * LEADING)]
     laws = [*laws, *(_without(law, term) for law in laws[:2] for term in law)]
@@ -128,7 +129,7 @@ def _without(law: Sequence[Term], term: Term) -> list[Term]:
 
 def _bases(plain: Hypothesis, laws: Laws) -> list[Sequence[Term]]:
     nested = ([t for t in plain.terms if t.weight <= most] for most in range(4))
-    lacking = (_without(law, term) for law in laws if len(law) < 5 for term in law)
+    lacking = (_without(law, term) for law in laws if len(law) < SHORT for term in law)
     bases = [base for base in ([], *nested, *laws, *lacking) if len(base) <= LONGEST_BASE]
     return list({frozenset(base): base for base in bases}.values())
 

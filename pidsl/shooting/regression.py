@@ -28,6 +28,11 @@ class Trajectory:
     drift: np.ndarray  # the variance that the law's error adds to each state, in a unit of time
     floors: np.ndarray  # the least that the variances may be learnt to be
 
+    @property
+    def miss(self) -> float:
+        """The samples' distance from the path, over their size."""
+        return float(np.sqrt(np.nanmean(((self.nodes.samples - self.path) / self.sizes) ** 2)))
+
     @cached_property
     def noise_shares(self) -> np.ndarray:
         """The typical noise of each measured column, over its size."""

@@ -71,13 +71,9 @@ def tightened(now: Regression, states: np.ndarray, wiggles: float, limit: float)
             start = replace(t, variances=level * t.variances, drift=level * trial.trajectory.drift)
             if (after := settle(now.equations, start, 3, learn=False, tolerance=1)) is None:
                 return now
-            if _miss(after.trajectory) > max(limit, 1.2 * _miss(t)):
+            if after.trajectory.miss > max(limit, 1.2 * t.miss):
                 return now
             now = after
-
-
-def _miss(t: Trajectory) -> float:
-    return float(np.sqrt(np.nanmean(((t.nodes.samples - t.path) / t.sizes) ** 2)))
 
 
 def _moved(now: Regression, share: float, bounds: Bounds | None) -> Regression:

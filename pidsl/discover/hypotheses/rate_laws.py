@@ -134,10 +134,13 @@ def _with_inner(model: Model, shapes: Sequence[Shape]) -> Model:
 
 
 def _differences(variables: Sequence["_Variable"]) -> Iterator[Shape]:
-    for a, b in combinations([v for v in variables if v.dimension.dimensionless], 2):
-        for function, weight in (("sin", 2), ("cos", 3)):
-            node = call(function, _minus(a.node, b.node))
-            yield Shape(node, (a.factor, b.factor), DIMENSIONLESS, weight)
+    for a, b in (pair for pair in combinations(variables, 2) if pair[0].dimension == pair[1].dimension):
+        between, both = _minus(a.node, b.node), (a.factor, b.factor)
+        yield Shape(between, both, a.dimension, 1.5)
+        if a.dimension.dimensionless:
+            weight = max(a.periodic, b.periodic) + 0.5
+            yield Shape(call("sin", between), both, DIMENSIONLESS, weight)
+            yield Shape(call("cos", between), both, DIMENSIONLESS, weight + 1)
 
 
 def _minus(a: Node, b: Node) -> Node:
@@ -159,6 +162,9 @@ class _Variable:
         [atom] = generator.expand(self.node).item().atoms()
         self.low, self.high = study.extent(atom)
         self.positive = is_positive(study, atom)
+        # The weight of its sine. An undeclared angle shows itself by spanning about a turn.
+        angle = self.model.owners[atom.name].unit.radians != 0
+        self.periodic = 1.0 if angle else 2.0 if self.high - self.low > np.pi or not self.positive else 3.0
 
     def _shape(self, node: Node, power: Exact, weight: float) -> Shape:
         return Shape(node, (self.factor,), self.dimension**power, weight)
@@ -166,8 +172,7 @@ class _Variable:
     def fixed(self) -> Iterator[Shape]:
         x = self.node
         if self.dimension.dimensionless:
-            angle = self.model.quantities[self.factor.name].unit.radians != 0
-            yield from (self._shape(call(f, x), 0, 1 if angle else 2) for f in ("sin", "cos"))
+            yield from (self._shape(call(f, x), 0, self.periodic) for f in ("sin", "cos"))
             yield from (
                 self._shape(n, 0, 3)
                 for n in (call("tan", x), _over(call("cos", x), call("sin", x)))

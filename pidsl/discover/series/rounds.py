@@ -34,6 +34,7 @@ SEARCHED_NODES = 5_000  # a longer record is searched in part, and its leaders a
 PLAIN_ROUNDS = 2  # at most, before the rate laws join
 MOST_ROUNDS = 9
 PASSES = 8  # of settling, in one round
+ASTRAY = 3  # times what a path with no law misses the samples by
 FEWEST_ROWS = 4
 
 
@@ -79,7 +80,8 @@ def rank_together(record: Record, generators: Sequence[Generator]) -> list[Ranki
 def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
     """Drift hides the terms that a law lacks. So while a law needs it, the next is chosen under
     less, and leniently. Once the choice repeats, what drift remains is tightened for good."""
-    now, seen, rich, tight = _first_path(dynamics), set(), False, False
+    now = first = _first_path(dynamics)
+    seen, rich, tight = set(), False, False
     laws = range(len(questions))
     for count in tracked(range(MOST_ROUNDS), "rounds"):
         drifting = [
@@ -100,8 +102,10 @@ def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
         if rich and (held or repeated) and not any(drifting):
             break
         following = dynamics.under(choice(rankings))
-        if (after := _settled(following, now)) is None:
-            break
+        if (after := _settled(following, now, first)) is None:
+            following = dynamics.under([ranking.leader for ranking in rankings])
+            if (after := _settled(following, now, first)) is None:
+                break
         tight = tight or repeated or count == MOST_ROUNDS - 3
         dynamics, now = following, _tightened(following, after) if tight else after
     return rankings
@@ -122,9 +126,15 @@ def _first_path(dynamics: Dynamics) -> Regression:
     return now
 
 
-def _settled(dynamics: Dynamics, last: Regression) -> Regression | None:
-    start = replace(last.trajectory, values=np.array(list(dynamics.unknowns.values())))
-    return settle(dynamics.equations, start, PASSES, tolerance=0.5)
+def _settled(dynamics: Dynamics, last: Regression, first: Regression) -> Regression | None:
+    """From the last path or, if that leads astray, from the first."""
+    values = np.array(list(dynamics.unknowns.values()))
+    for start in (last, first):
+        trajectory = replace(start.trajectory, values=values)
+        now = settle(dynamics.equations, trajectory, PASSES, tolerance=0.5)
+        if now and now.squares < 2 * now.rows.sum() and now.trajectory.miss < ASTRAY * first.trajectory.miss + MATERIAL / 10:
+            return now
+    return None
 
 
 def _tightened(dynamics: Dynamics, now: Regression) -> Regression:
