@@ -146,9 +146,11 @@ class Discovery(Result, DiscoveryRecord):
         import pandas as pd
 
         system, given = Simulator([self._law(), *self.coupled]), {**(values or {}), **named}
-        clock = self.model.quantities[self.model.axes[0]]
+        clock = self.model.quantities[self.model.axes[-1]]
         times = ascending(times)
-        label = lambda atom: atom.name + ("_" + clock.name * atom.orders[0]) * (atom.orders[0] > 0)
+        label = lambda atom: (
+            atom.name + ("_" + clock.name * atom.orders[-1]) * (atom.orders[-1] > 0)
+        )
         state = {label(atom): atom for atom in system.state}
         for name in given.keys() - state.keys():
             self._to_si(name, 0)
@@ -166,7 +168,7 @@ class Discovery(Result, DiscoveryRecord):
         return pd.DataFrame({clock.name: times} | columns)
 
     def _input(self, name: str, value: Any, times: np.ndarray) -> Input:
-        clock = self.model.quantities[self.model.axes[0]].unit
+        clock = self.model.quantities[self.model.axes[-1]].unit
         if not callable(value) and np.shape(value) not in ((), times.shape):
             raise PidslError(f"{name} needs one value for each of the {len(times)} times")
         declared = value if callable(value) else interpolated(times, np.zeros_like(times) + value)

@@ -1,9 +1,8 @@
 """Read the answer to one question off its ranking."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice
 
 from pidsl.discover.findings import law as law_findings
 from pidsl.discover.findings import runs
@@ -12,8 +11,9 @@ from pidsl.discover.findings.hints import hints
 from pidsl.discover.law.assembly import assemble
 from pidsl.discover.selection import uncertainty
 from pidsl.discover.selection.ranking import Candidate, Ranking
-from pidsl.discover.selection.search import REACH
-from pidsl.discover.verdict.verdict import LEAST_R2, Verdict, judged
+from pidsl.discover.verdict.probes import Probes
+from pidsl.discover.verdict.shortlist import shortlist
+from pidsl.discover.verdict.verdict import judged
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Role
@@ -22,7 +22,6 @@ from pidsl.results.discovery import DiscoveryRecord, Law
 from pidsl.results.findings import Finding
 from pidsl.symbolic.scaling import scalings
 
-SHORTLIST = 5
 PLOTTED_ROWS = 2_000
 Answer = tuple[DiscoveryRecord, list[Finding]]
 
@@ -33,23 +32,29 @@ def answer(
     ranking: Ranking,
     earlier: Mapping[str, float],
     identities: Iterable[Polynomial] = (),
+    r2: float | None = None,
 ) -> Answer:
-    """`earlier` holds the unknowns that the model's other laws have already fitted."""
+    """`earlier` holds the unknowns that the model's other laws have already fitted.
+
+    `r2` replaces that of the linear system, where the study has a more telling one.
+    """
     leader, findings = ranking.leader, list(hints(ranking))
     record = record_of(model, task, leader)
-    verdict = judged(ranking, record.r2, identities)
+    record = record if r2 is None else replace(record, r2=r2)
+    probes = Probes(leader.hypothesis.generator.model, ranking.study, identities)
+    verdict = judged(ranking, record.r2, probes)
     written = cache(lambda each: assemble(each, task.target, earlier, rough=each is not leader))
-    shortlist = tuple(map(written, islice(_listed(ranking, verdict), SHORTLIST)))
+    laws = tuple(map(written, shortlist(ranking, verdict, probes)))
     record = replace(record, sizes=tuple(map(written, _by_size(ranking))))
-    if verdict.found and not all(function.is_fixed for function in shortlist[0].functions):
-        record, findings = replace(record, others=shortlist), [*findings, Finding.of("loose")]
+    if verdict.found and not all(function.is_fixed for function in laws[0].functions):
+        record, findings = replace(record, others=laws), [*findings, Finding.of("loose")]
     elif verdict.found:
-        record = replace(with_law(record, shortlist[0], leader), others=shortlist[1:])
-        findings += [*law_findings.about_law(shortlist[0], leader), *runs.about_runs(leader)]
+        record = replace(with_law(record, laws[0], leader), others=laws[1:])
+        findings += [*law_findings.about_law(laws[0], leader), *runs.about_runs(leader)]
         findings += [contrast("collinear", leader, other) for other in [verdict.lookalike] if other]
         findings += law_findings.unseen(leader, ranking.searches[0])
     else:
-        record = replace(record, others=shortlist, approximate=verdict.approximate)
+        record = replace(record, others=laws, approximate=verdict.approximate)
         findings += doubts(leader, verdict, record.r2, hinted=bool(findings))
     return record, [*findings, *runs.steady_groups_of(leader.search.parameters)]
 
@@ -68,21 +73,6 @@ def with_law(record: DiscoveryRecord, law: Law, leader: Candidate) -> DiscoveryR
     return replace(
         record, law=law, scalings=over_runs, critical=(*runs.critical_values(law, leader),)
     )
-
-
-def _listed(ranking: Ranking, verdict: Verdict) -> Iterator[Candidate]:
-    """By score, but a power series comes after the law that it continues, unless it has replaced
-    that. Behind a law that is found stand only those within reach of it."""
-    leader, model = ranking.leader, ranking.leader.hypothesis.generator.model
-    first = next(c for c in ranking.candidates if verdict.imitation or not c.is_series)
-    first = leader if verdict.found else first
-    for candidate in chain([first], (c for c in ranking.distinct() if c.form != first.form)):
-        if verdict.found and candidate.score > leader.score + REACH:
-            return
-        same_model = candidate.hypothesis.generator.model.quantities is model.quantities
-        useful = candidate.solution.expected < 1 - LEAST_R2 or verdict.found
-        if same_model and useful and candidate.terms:
-            yield candidate
 
 
 def _by_size(ranking: Ranking) -> list[Candidate]:

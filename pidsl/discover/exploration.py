@@ -105,7 +105,7 @@ def with_families(
     }
     fit = InnerFit(hypothesis.generator, ranking.study, ranking.searches[0].dictionary.weights)
     bases = _bases(ranking.searches[0].hypothesis, [ranking.leader.terms, *seeds])
-    trials = fit.refined(fit.promising(families, bases, FAMILIES), 3)
+    trials = fit.refined(fit.promising(families, bases, FAMILIES), 4)
     library = {**hypothesis.library, **costs([*seeds, *trials])}
     wide = ranking.tried(hypothesis.over(library), [*seeds, *(t for t in trials if len(t) < SHORT)])
     found = wide.searches[-1]

@@ -100,6 +100,7 @@ class Discover:
     inputs: tuple[str, ...] = ()  # after `from`, sorted: the fields and lets of the right side
     keep: tuple[Expression, ...] = ()  # terms that stay in the law, however small
     family_chosen: bool = False  # the user wrote `degree` or `functions`
+    gradients: bool = True  # false if the data varies in time alone, as a single body's does
 
     def atoms(self) -> list[Atom]:
         """Those that the line itself writes."""

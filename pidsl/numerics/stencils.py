@@ -66,6 +66,15 @@ def differences(grid: np.ndarray, order: int, reach: int) -> Band:
     return _differences(grid, np.arange(len(grid)), order, reach)
 
 
+def derivative(grid: np.ndarray, values: np.ndarray, order: int, axis: int = 0) -> np.ndarray:
+    """By `differences`, along one axis of an array."""
+    band, lines = differences(grid, order, least_reach(order)), np.moveaxis(values, axis, -1)
+    parts = (
+        lines[..., places] * weights for places, weights in zip(band.columns.T, band.weights.T)
+    )
+    return np.moveaxis(sum(parts, np.zeros(lines.shape)), -1, axis)
+
+
 def least_reach(order: int) -> int:
     return 3 + (order + 1) // 2
 

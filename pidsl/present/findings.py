@@ -77,9 +77,12 @@ class _Words:
 
     @staticmethod
     def rival(own: Names, others: Names) -> str:
-        parts = [f"with {_some(others)}"] * bool(others) + [f"without {_some(own)}"] * bool(own)
-        how = " and ".join(parts) or "with other products of the parameters"
-        return f"A law {how} fits about as well as the best, and differs from it beyond the data."
+        change = f"{_some(others)} in place of {_some(own)}" if own and others else ""
+        change = change or (
+            f"{_some(others)} as well" if others else f"no {_some(own)}" * bool(own)
+        )
+        how = change or "other products of the parameters"
+        return f"A law that has {how} fits about as well as the best, and differs beyond the data."
 
     @staticmethod
     def measure(model: Model, state: Mapping[Atom, float], waves: bool) -> str:
@@ -219,6 +222,20 @@ class _Words:
         told = "cannot be told" if error is None else "can barely be told"
         effect = f", so {_some(tied)} {told} from zero or from sums of other terms" * bool(tied)
         return f"{equation} {how}{effect}."
+
+    @staticmethod
+    def clipping(field: str, level: float, count: int) -> str:
+        return (
+            f"{count} values of {field} are exactly {level:g}, its extreme, as clipping would make "
+            f"them. If so, add `missing {level:g}` to the data line."
+        )
+
+    @staticmethod
+    def delay(field: str, time: float, unit: str) -> str:
+        return (
+            f"A law with a delay fits far better: it holds {field} as it was about {time:.2g} "
+            f"{unit} earlier. For a measured input, `fit` takes `lag({field}, tau)`."
+        )
 
     @staticmethod
     def false_given(equation: str, error: float) -> str:

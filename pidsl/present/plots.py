@@ -164,7 +164,7 @@ def _simulated(laws: list[Law], trace: Trace) -> Iterator[Panel]:
         simulated = Simulator(laws).replay(trace)
     except (PidslError, np.linalg.LinAlgError):
         return  # the laws do not say how every field evolves
-    times, across = quantity(model, model.axes[0], trace.times)
+    times, across = quantity(model, model.axes[-1], trace.times)
     own = {atom.name for part in laws[0].target.components for atom in part.atoms()}
     for key in sorted(own & simulated.keys()):
         measured, up = quantity(model, key, trace.fields[key])

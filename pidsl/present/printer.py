@@ -258,7 +258,8 @@ class Notation(ABC):
         fields = [f for f in above if apart and (derived([f]) or self.fields & set(f.names()))]
         fitted = [f for f in above if self._leads(f, bool(fields))]
         front = [f for f in above if f not in fields and f not in fitted]
-        if derived(below) or not front and not derived(fields):
+        summed = any(g.op == "+" and self.fields & set(g.names()) for g in below)
+        if summed or derived(below) or not front and not derived(fields):
             fitted = [f for f in above if self._leads(f, False)]
             front, fields = [f for f in above if f not in fitted], []
         fraction = self.over(self._factors(front), self._factors(below))

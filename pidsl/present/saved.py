@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from pidsl.model.derived import with_derived_fields
 from pidsl.model.dimension import spell_powers
 from pidsl.model.errors import PidslError
 from pidsl.model.expression import Node, written
@@ -159,7 +160,9 @@ def from_json(content: bytes, file: str, build: Callable[[str, str], Model]) -> 
         raise PidslError(f"{cause}, and this pidsl reads version {VERSION}")
     try:
         model = build(saved["model"]["text"], str(saved["model"]["file"]))
-        return [_tried(decode(KINDS[e["kind"]], e["record"], model)) for e in saved["results"]]
+        own = lambda record: with_derived_fields(model, record.get("derived", ()))
+        entries = ((KINDS[entry["kind"]], entry["record"]) for entry in saved["results"])
+        return [_tried(decode(kind, record, own(record))) for kind, record in entries]
     except Exception as error:  # a record can be inconsistent in any number of ways
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
         raise PidslError(f"{file} is damaged: {cause}") from None

@@ -148,6 +148,7 @@ class DiscoveryRecord:
     others: tuple[Law, ...] = ()  # the best laws that were not found, best first
     map: FieldMap | None = field(default=None, repr=False)  # of the best law, found or not
     approximate: bool = False  # whether those only imitate the true law, or vie to be it
+    derived: tuple[str, ...] = ()  # the lets that count as fields in `model`
 
     @property
     def found(self) -> bool:

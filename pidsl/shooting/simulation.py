@@ -24,19 +24,20 @@ class Simulator:
 
     def __init__(self, laws: Sequence[Law]) -> None:
         self.model = laws[0].model
-        if self.model.space or not self.model.time:
-            raise PidslError("only an equation in time alone can be simulated")
         self.equations = [(a - b, law.values) for law in laws for a, b in law.written_out().sides()]
+        if not self.model.time or any(
+            any(a.orders[:-1]) for r, _ in self.equations for a in r.atoms()
+        ):
+            raise PidslError("only an equation in time alone can be simulated")
+        rate = lambda name, order: self.model.atom(name).derived(len(self.model.space), order)
         self.orders: dict[str, int] = {}
         for atom in (a for law in laws for part in law.target.components for a in part.atoms()):
-            if atom.orders and atom.orders[0]:
-                self.orders[atom.name] = max(atom.orders[0], self.orders.get(atom.name, 0))
+            if atom.orders and atom.orders[-1]:
+                self.orders[atom.name] = max(atom.orders[-1], self.orders.get(atom.name, 0))
         if len(self.orders) != len(self.equations):
             raise PidslError("a simulation needs one equation for each field that evolves")
-        self.highest = [Atom(name=name, orders=(order,)) for name, order in self.orders.items()]
-        self.state = [
-            Atom(name=n, orders=(i,)) for n, top in self.orders.items() for i in range(top)
-        ]
+        self.highest = [rate(name, order) for name, order in self.orders.items()]
+        self.state = [rate(n, i) for n, top in self.orders.items() for i in range(top)]
         self.inertia = [[r.partial(top) for top in self.highest] for r, _ in self.equations]
         owners = self.model.owners
         names = sorted({a.name for r, _ in self.equations for a in r.atoms() if a.name in owners})
@@ -58,7 +59,7 @@ class Simulator:
 
             def lookup(atom: Atom, constants: Mapping[str, float]) -> float:
                 if atom.name in inputs:
-                    return _derivative(inputs[atom.name], time, atom.orders[0], nudge)
+                    return _derivative(inputs[atom.name], time, atom.orders[-1], nudge)
                 if atom.orders:
                     return now[atom]
                 return time if atom.axis >= 0 else {**constants, **params}[atom.name]
@@ -69,7 +70,7 @@ class Simulator:
             ]
             matrix = np.array(rows)
             now |= zip(self.highest, np.linalg.solve(matrix[:, 1:], -matrix[:, 0]))
-            return [now[atom.derived(0)] for atom in self.state]
+            return [now[atom.derived(len(self.model.space))] for atom in self.state]
 
         with np.errstate(all="ignore"):
             states = march(rate, times, np.array(start, dtype=float))
@@ -79,10 +80,10 @@ class Simulator:
         """Simulate a measured run from its own first samples, with its own inputs."""
         known = {name: np.isfinite(values) for name, values in trace.fields.items()}
         series = {n: (trace.times[k], trace.fields[n][k]) for n, k in known.items()}
-        start = [_initial(*series[a.name], trace.times[0], a.orders[0]) for a in self.state]
+        start = [_initial(*series[a.name], trace.times[0], a.orders[-1]) for a in self.state]
         inputs = {name: interpolated(*series[name]) for name in self.inputs}
         states = self.integrate(trace.times, start, trace.params, inputs)
-        return {atom.name: values for atom, values in states.items() if atom.orders == (0,)}
+        return {atom.name: values for atom, values in states.items() if not any(atom.orders)}
 
 
 def ascending(times: Any) -> np.ndarray:

@@ -9,11 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, permutations
 
 from pidsl.discover.hypotheses.hypothesis import Hypothesis, SeriesTerm, recast
-from pidsl.model.dimension import Dimension
 from pidsl.model.expression import Node, product, written
 from pidsl.model.polynomial import POWER, Polynomial
 from pidsl.symbolic.library.factors import held
-from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 
 STEP_COST = 2.0  # of each further term

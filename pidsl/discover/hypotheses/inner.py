@@ -1,7 +1,7 @@
 """Terms with constants inside them, such as K in c/(K + c), and the fitting of those."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -169,18 +169,20 @@ class InnerFit:
     def refined(self, trials: Sequence[Sequence[Term]], steps: int) -> list[tuple[Term, ...]]:
         """Each law at the best values that Gauss-Newton steps reach. One pass serves them all."""
         now = [_tied(trial, inner_values(trial)) for trial in trials]
-        best, active = [(np.inf, trial) for trial in now], list(range(len(now)))
+        best = [(np.inf, trial, np.zeros(0)) for trial in now]  # its squares, and the step from it
+        active = list(range(len(now)))
         for _ in range(steps + 1):
-            moves = zip(active, self._steps([now[i] for i in active]) if active else ())
-            active = []
-            for i, (squares, gain, values) in moves:
-                if squares < best[i][0]:
-                    best[i], now[i] = (squares, now[i]), _tied(now[i], values)
-                    active += [i] if gain > SETTLED * squares else []
-        return [trial for _, trial in best]
+            moves, active = zip(active, self._steps([now[i] for i in active]) if active else ()), []
+            for i, (squares, gain, step) in moves:
+                least, law, last = best[i]
+                best[i] = (squares, now[i], step) if squares < least else (least, law, last / 3)
+                if least <= squares < np.inf or gain > SETTLED * squares:
+                    now[i] = _moved(*best[i][1:])
+                    active.append(i)
+        return [law for _, law, _ in best]
 
-    def _steps(self, laws: Sequence[Sequence[Term]]) -> Iterator[tuple[float, float, Values]]:
-        """For each law: its squared residual, what a step would gain, and the values after it."""
+    def _steps(self, laws: Sequence[Sequence[Term]]) -> Iterator[tuple[float, float, np.ndarray]]:
+        """For each law: its squared residual, what a step would gain, and that step."""
         nudged, names = list(map(tangents, laws)), [list(inner_values(law)) for law in laws]
         wanted = [*(term for law in laws for term in law), *(t for own in nudged for *_, t in own)]
         places = {term: place for place, term in enumerate(dict.fromkeys(wanted))}
@@ -199,13 +201,13 @@ class InnerFit:
         steps, left = least_squares(slopes.transpose(1, 2, 0), residuals)
         steps = np.nan_to_num(steps) / np.maximum(1, np.abs(steps).max(axis=1)[:, None] / STRIDE)
         squares, after = sum_of_squares(residuals), sum_of_squares(left)
-        for k, law in enumerate(laws):
-            inner, values = (
-                {n: each for t in shaped(law) for n, each in t.inner.items()},
-                inner_values(law),
-            )
-            moved = {n: inner[n].moved(values[n], by) for n, by in zip(names[k], steps[k].tolist())}
-            yield squares[k], squares[k] - after[k], moved
+        return zip(squares, squares - after, steps)
+
+
+def _moved(law: Sequence[Term], step: np.ndarray) -> tuple[Term, ...]:
+    inner = {name: each for term in shaped(law) for name, each in term.inner.items()}
+    values = inner_values(law)
+    return _tied(law, {n: inner[n].moved(values[n], by) for n, by in zip(values, step.tolist())})
 
 
 def _tied(terms: Sequence[Term], values: Values) -> tuple[Term, ...]:

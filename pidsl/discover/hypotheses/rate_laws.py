@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import reduce
-from operator import mul
 from itertools import combinations, product
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -50,15 +50,8 @@ def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[
     A term is a shape, alone or times a field; or a product of two shapes with no constant.
     """
     generator = plain.generator
-    variables = [_Variable(generator, study, f) for f in generator.factors if f.node.op == "name"]
-    fields = [Shape(v.node, (v.factor,), v.dimension, 1) for v in variables]
-    fixed = [shape for v in variables for shape in v.fixed()] + list(_differences(variables))
-    free = [shape for v in variables for shape in v.free()]
-    products: list[tuple[Shape, ...]] = [(shape,) for shape in fixed + free]
-    products += [(f, s) for s in fixed + free for f in fields if _may_multiply(f, s)]
-    products += [pair for pair in combinations(fixed, 2) if _may_multiply(*pair)]
-    products.sort(key=_weight)
-    expand = Expander(_with_inner(generator.model, free))
+    products = sorted(_products(generator, study), key=_weight)
+    expand = Expander(_with_inner(generator.model, [shapes[-1] for shapes in products]))
     terms, weights, starts = list[Term](), list[float](), dict[Term, Any]()
     seen = {term.components for term in plain.terms}
     for shapes in products:
@@ -80,6 +73,35 @@ def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[
         if isinstance(t, ShapedTerm)
     ]
     return {term: costs[term] for term in terms if term not in starts}, families
+
+
+def _products(generator: Generator, study: Study) -> Iterator[tuple[Shape, ...]]:
+    factors = [factor for factor in generator.factors if factor.node.op == "name"]
+    if (direction := generator.task.target.direction).rank or direction.odd:
+        alike = [f for f in factors if generator.model.quantities[f.name].direction == direction]
+        yield from ((shape,) for shape in _central(alike))
+        return
+    variables = [_Variable(generator, study, f) for f in factors if not f.rank and not f.axial]
+    fields = [Shape(v.node, (v.factor,), v.dimension, 1) for v in variables]
+    fixed = [shape for v in variables for shape in v.fixed()] + list(_differences(variables))
+    shapes = fixed + [shape for v in variables for shape in v.free()]
+    yield from ((shape,) for shape in shapes)
+    yield from ((f, shape) for shape in shapes for f in fields if _may_multiply(f, shape))
+    yield from (pair for pair in combinations(fixed, 2) if _may_multiply(*pair))
+
+
+def _central(vectors: Sequence[Factor]) -> Iterator[Shape]:
+    """A vector, or the difference of two, times a power of its length: gravity, drag, friction."""
+    nodes: list[tuple[Node, tuple[Factor, ...]]] = [(_node(f), (f,)) for f in vectors]
+    pairs = (pair for pair in combinations(vectors, 2) if pair[0].dimension == pair[1].dimension)
+    for node, of in nodes + [(_minus(_node(a), _node(b)), (a, b)) for a, b in pairs]:
+        for p in range(-4, 2):
+            whole = expression.product([power(call("abs", node), p), node]) if p else node
+            yield Shape(whole, of, of[0].dimension ** (1 + p), len(of) + bool(p))
+
+
+def _node(factor: Factor) -> Node:
+    return reduce(lambda node, _: call("dt", node), range(factor.time), factor.node)
 
 
 def centred_powers(plain: Hypothesis, study: Study) -> dict[Term, float]:
@@ -122,8 +144,8 @@ def _term(generator: Generator, expand: Expander, shapes: Sequence[Shape]) -> Te
     carriers = generator.carriers.find(missing, {})
     if not len(carriers) and not generator.model.any_unknown:
         return None
-    whole = reduce(mul, (expand(shape.node).item() for shape in shapes))
-    parts = form, (whole,), missing, carriers, sum((s.of for s in shapes), ())
+    whole = np.ravel(reduce(mul, (expand(shape.node) for shape in shapes)))
+    parts = form, tuple(whole), missing, carriers, sum((s.of for s in shapes), ())
     return ShapedTerm(*parts, inner=shapes[-1].inner) if shapes[-1].inner else Term(*parts)
 
 
@@ -134,7 +156,9 @@ def _with_inner(model: Model, shapes: Sequence[Shape]) -> Model:
 
 
 def _differences(variables: Sequence["_Variable"]) -> Iterator[Shape]:
-    for a, b in (pair for pair in combinations(variables, 2) if pair[0].dimension == pair[1].dimension):
+    for a, b in (
+        pair for pair in combinations(variables, 2) if pair[0].dimension == pair[1].dimension
+    ):
         between, both = _minus(a.node, b.node), (a.factor, b.factor)
         yield Shape(between, both, a.dimension, 1.5)
         if a.dimension.dimensionless:
@@ -156,15 +180,15 @@ class _Variable:
 
     def __init__(self, generator: Generator, study: Study, factor: Factor) -> None:
         self.model, self.factor, self.dimension = generator.model, factor, factor.dimension
-        self.node, self.shapes = factor.node, 0
-        for _ in range(factor.time):
-            self.node = call("dt", self.node)
+        self.node, self.shapes = _node(factor), 0
         [atom] = generator.expand(self.node).item().atoms()
         self.low, self.high = study.extent(atom)
         self.positive = is_positive(study, atom)
         # The weight of its sine. An undeclared angle shows itself by spanning about a turn.
         angle = self.model.owners[atom.name].unit.radians != 0
-        self.periodic = 1.0 if angle else 2.0 if self.high - self.low > np.pi or not self.positive else 3.0
+        self.periodic = (
+            1.0 if angle else 2.0 if self.high - self.low > np.pi or not self.positive else 3.0
+        )
 
     def _shape(self, node: Node, power: Exact, weight: float) -> Shape:
         return Shape(node, (self.factor,), self.dimension**power, weight)
@@ -215,7 +239,8 @@ class _Variable:
         if self.positive:
             yield family(lambda k: call("inv", total([k, x])), -1, 1.5, (scale, scales), own=True)
             hill = lambda k, n: call("inv", total([one, call("^", _over(x, k), n)]))
-            yield family(hill, 0, 3, (scale, scales[1:-1]), (pure, (-6, -3, 3, 6)), own=True)
+            middles = size * np.geomspace(0.06, 1.2, 9)
+            yield family(hill, 0, 3, (scale, middles), (pure, (-4, 4)), own=True)
         if self.low > 0:
             level = Inner(self.dimension)
             yield family(lambda k: call("log", _over(x, k)), 0, 1.5, (level, scales[2:]), own=True)
@@ -234,8 +259,8 @@ class _Variable:
             lambda k: call("sin", _over(x, k)), 0, 3, (period, span / np.arange(4, 20, 1.5))
         )
         sigmoid = lambda a, k: call("inv", total([one, call("exp", _over(_minus(a, x), k))]))
-        middles = Inner(self.dimension, span / 3), self.low + span * np.linspace(0.1, 0.9, 4)
-        yield family(sigmoid, 0, 3, middles, (width, (*widths[:2], *-widths[:2])))
+        centre = Inner(self.dimension, span / 3), self.low + span * np.linspace(0.1, 0.9, 5)
+        yield family(sigmoid, 0, 3, centre, (width, (*widths[:2], *-widths[:2])))
 
     def _family(
         self,

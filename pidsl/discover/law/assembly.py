@@ -1,7 +1,6 @@
 """Turn a candidate into a law: name its constants and give each number its interval."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -39,10 +38,16 @@ def assemble(
     widening = student(candidate.dictionary.independent - fitted) ** 2
     spreads = spreads * widening
     readings = read(candidate, list(map(Estimate, values, np.sqrt(np.diag(spreads)))), earlier)
-    numbers = _Numbers(values, spreads[:count, :count], readings)
+    margins = np.sqrt(np.diag(spreads))
+    # Rounding is harmless within a number's margin with all the others held still.
+    alone = margins / np.sqrt(
+        np.diag(np.linalg.pinv(np.nan_to_num(spreads / np.outer(margins, margins)), 1e-17))
+    )
+    leeways = np.fmax(alone, HARMLESS)
+    numbers = _Numbers(values, spreads[:count, :count], leeways[:count], readings)
     constants = list(numbers.constants(model))
     taken = {*earlier, *(constant.name for constant in constants)}
-    inner, signs = _inner_constants(model, terms, np.sqrt(np.diag(spreads)[count:]), taken)
+    inner, signs = _inner_constants(model, terms, np.c_[margins, leeways][count:], taken)
     written, functions = [], list[LearntFunction]()
     for i in sorted(readings, key=lambda i: place(terms[i])):
         form, components = _renamed(terms[i], inner, signs)
@@ -65,12 +70,17 @@ class _Numbers:
     Margins are carried over in logarithms, where that is a linear change.
     """
 
-    def __init__(self, values: np.ndarray, margins: np.ndarray, readings: Mapping[int, Reading]):
+    def __init__(
+        self,
+        values: np.ndarray,
+        margins: np.ndarray,
+        leeways: np.ndarray,
+        readings: Mapping[int, Reading],
+    ):
         self.readings, self.relative = readings, margins / np.outer(values, values)
         self.whole = [float(value) * readings[i].scale for i, value in enumerate(values)]
         self.defining = {r.unknown: i for i, r in reversed(list(readings.items())) if r.unknown}
-        alone = 1 / np.sqrt(np.diag(np.linalg.pinv(margins, rcond=1e-17, hermitian=True)))
-        self.leeways = np.maximum(np.nan_to_num(alone), HARMLESS) / np.abs(values)
+        self.leeways = leeways / np.abs(values)
 
     def _estimate(self, value: float, slopes: np.ndarray, term: int) -> Estimate:
         margin = float(np.sqrt(max(0, slopes @ self.relative @ slopes)))
@@ -106,14 +116,16 @@ def _inner_constants(
         q for q in model.having(Role.UNKNOWN) if q.name not in {*taken, *own} and not q.directed
     ]
     fresh, constants, signs = fresh_names({*declared_names(model), *taken}), {}, {}
-    for (key, (inner, value)), margin in zip(own.items(), margins.tolist()):
+    for (key, (inner, value)), spread in zip(own.items(), margins.tolist()):
         quantity = model.quantities.get(key)
         signs[key] = -1 if value < 0 and not quantity else 1
         if not quantity and (alike := [q for q in spare if q.dimension == inner.dimension]):
             spare.remove(quantity := alike[0])
         unit = quantity.unit if quantity else si_unit(inner.dimension)
-        estimate = Estimate(signs[key] * value, margin * (inner.spread or abs(value)))
-        estimate = replace(estimate, leeway=HARMLESS * abs(value)).scaled(1 / unit.factor)
+        estimate = Estimate(
+            signs[key] * value, *(each * (inner.spread or abs(value)) for each in spread)
+        )
+        estimate = estimate.scaled(1 / unit.factor)
         constants[key] = Constant(quantity.name if quantity else next(fresh), estimate, unit)
     return constants, signs
 

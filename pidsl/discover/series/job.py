@@ -6,6 +6,7 @@ from dataclasses import replace
 from pidsl.data.records import Run
 from pidsl.discover.answer import Answer, answer
 from pidsl.discover.hypotheses.plain import with_own_terms
+from pidsl.discover.series import flaws
 from pidsl.discover.series.record import Record
 from pidsl.discover.series.rounds import rank_together
 from pidsl.discover.series.study import ShootingStudy
@@ -30,8 +31,10 @@ def answers(
             generators = [Generator(model, with_own_terms(model, task)) for task in batch]
             rankings = rank_together(record, generators)
         for task, ranking, generator in zip(batch, rankings, generators):
-            found, findings = answer(model, task, ranking, fitted, generator.residuals)
+            assert isinstance(study := ranking.study, ShootingStudy)
+            found, findings = answer(model, task, ranking, fitted, generator.residuals, study.r2)
+            if not ranking.leader.near_noise or found.approximate:
+                findings += [*flaws.clipping(record), *flaws.delay(study.record, ranking)]
             findings += [Finding.of("spikes_dropped", count=record.spikes)] * bool(record.spikes)
-            assert isinstance(ranking.study, ShootingStudy)
-            yield task, (replace(found, noise=ranking.study.noise), findings)
+            yield task, (replace(found, noise=study.noise), findings)
         tasks = [task for task in tasks if task not in batch]

@@ -11,7 +11,7 @@ from pidsl.data.records import Run
 from pidsl.discover.selection.carriers import constants_of
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom
-from pidsl.numerics.stencils import differences, least_reach, rough_part, roughness
+from pidsl.numerics.stencils import derivative, rough_part, roughness
 from pidsl.shooting.nodes import Points
 from pidsl.shooting.stretches import Stretch, between, thinned
 
@@ -25,6 +25,7 @@ class Record:
     runs: Sequence[Run]
     fields: tuple[str, ...]  # the columns of the stretches
     stretches: Sequence[Stretch]
+    evolving: Sequence[str]  # the fields whose laws are sought
     spikes: int
     bin: float  # how many samples each of the stretches' stands for
     _known: dict[tuple[Atom, Points], Any] = field(default_factory=dict)
@@ -50,7 +51,13 @@ class Record:
             stretches += whole[np.isfinite(samples).any(axis=1)].unbroken()
         thin = thinned([stretch for stretch in stretches if len(stretch)])
         return cls(
-            model, runs, fields, thin, spikes, sum(map(len, stretches)) / sum(map(len, thin))
+            model,
+            runs,
+            fields,
+            thin,
+            evolving,
+            spikes,
+            sum(map(len, stretches)) / sum(map(len, thin)),
         )
 
     def part(self, most: int) -> "Record":
@@ -85,6 +92,9 @@ class Record:
     def _value(self, atom: Atom, points: Points) -> Any:
         if atom.axis >= 0:
             return points.times
+        delay = 0.0
+        if atom.function == "lag":
+            [atom], delay = atom.arguments[0].atoms(), atom.arguments[1].value
         if not atom.orders:
             values = np.array(
                 [constants_of(self.model, run.params)[atom.name] for run in self.runs]
@@ -96,7 +106,7 @@ class Record:
             own = slice(*ends[stretch.run : stretch.run + 2])
             own = slice(own.start + np.searchsorted(points.times[own], stretch.times[0]), own.stop)
             series = _derivative(stretch.times, stretch.samples[:, column], atom.orders[-1])
-            values[own] = between(*series, points.times[own])
+            values[own] = between(*series, points.times[own] - delay)
         return np.where(np.isnan(values), np.nanmean(values), values)
 
 
@@ -105,8 +115,7 @@ def _derivative(times: np.ndarray, values: np.ndarray, order: int) -> tuple[np.n
     times, values = times[np.isfinite(values)], values[np.isfinite(values)]
     if not order or len(times) < 2:
         return times, values * (not order)
-    band = differences(times, order, least_reach(order))
-    return times, (values[band.columns] * band.weights).sum(axis=1)
+    return times, derivative(times, values, order)
 
 
 def _unwrapped(angles: np.ndarray) -> np.ndarray:

@@ -79,36 +79,48 @@ def rank_together(record: Record, generators: Sequence[Generator]) -> list[Ranki
 
 def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
     """Drift hides the terms that a law lacks. So while a law needs it, the next is chosen under
-    less, and leniently. Once the choice repeats, what drift remains is tightened for good."""
+    less, and leniently. Once a choice repeats, what drift remains is tightened for good."""
     now = first = _first_path(dynamics)
-    seen, rich, tight = set(), False, False
-    laws = range(len(questions))
+    laws, seen, rich, tight = range(len(questions)), set[object](), False, False
     for count in tracked(range(MOST_ROUNDS), "rounds"):
-        drifting = [
-            not tight and now.wiggles(dynamics.mask([i])) > SYSTEMATIC_SAMPLES for i in laws
-        ]
-        choice = lambda found, loose=drifting: [
-            r.pilot if d else r.leader for r, d in zip(found, loose)
-        ]
-        forms = lambda found, tight=tight: (tight, *(law.form for law in choice(found)))  # noqa: B023
-        view = now.with_less_drift(dynamics.mask(np.flatnonzero(drifting)))
-        lasts = [dynamics.terms(now, i) for i in laws]
+        drifting = [i for i in laws if not tight and _drifts(dynamics, now, i)]
+        view, lasts = (
+            now.with_less_drift(dynamics.mask(drifting)),
+            [dynamics.terms(now, i) for i in laws],
+        )
         rankings = [questions[i].plain(dynamics.study(view, i), lasts[i]) for i in laws]
-        if rich := rich or count == PLAIN_ROUNDS or not any(drifting) or forms(rankings) in seen:
+        stalled = count == PLAIN_ROUNDS or _forms(_chosen(rankings, drifting)) in seen
+        if rich := rich or stalled or not drifting:
             rankings = [questions[i].enriched(rankings[i], lasts[i]) for i in laws]
-        repeated = forms(rankings) in seen
-        seen.add(forms(rankings))
-        held = all(map(_within, (r.leader.terms for r in rankings), lasts))
-        if rich and (held or repeated) and not any(drifting):
+        chosen, leaders = _chosen(rankings, drifting), _chosen(rankings, [])
+        choices = {_forms(chosen), _forms(leaders)} if rich else {_forms(chosen)}
+        repeated, seen = bool(choices & seen), seen | choices
+        if not drifting and (repeated or all(_within(leaders[i].terms, lasts[i]) for i in laws)):
             break
-        following = dynamics.under(choice(rankings))
-        if (after := _settled(following, now, first)) is None:
-            following = dynamics.under([ranking.leader for ranking in rankings])
-            if (after := _settled(following, now, first)) is None:
-                break
-        tight = tight or repeated or count == MOST_ROUNDS - 3
-        dynamics, now = following, _tightened(following, after) if tight else after
+        tries = (
+            dynamics.under(choice) for choice in ([leaders] if repeated else [chosen, leaders])
+        )
+        if not (
+            settled := next(filter(None, (_settled(each, now, first) for each in tries)), None)
+        ):
+            break
+        dynamics, now = settled
+        if not tight and (repeated or count == MOST_ROUNDS - 3):
+            tight, seen = True, {_forms(leaders)}
+        now = _tightened(dynamics, now) if tight else now
     return rankings
+
+
+def _drifts(dynamics: Dynamics, now: Regression, law: int) -> bool:
+    return now.wiggles(dynamics.mask([law])) > SYSTEMATIC_SAMPLES
+
+
+def _chosen(rankings: Sequence[Ranking], lenient: Sequence[int]) -> list[Candidate]:
+    return [ranking.pilot if i in lenient else ranking.leader for i, ranking in enumerate(rankings)]
+
+
+def _forms(laws: Sequence[Candidate]) -> tuple[object, ...]:
+    return tuple(law.form for law in laws)
 
 
 def _within(law: Sequence[Term], other: Sequence[Term]) -> bool:
@@ -126,14 +138,20 @@ def _first_path(dynamics: Dynamics) -> Regression:
     return now
 
 
-def _settled(dynamics: Dynamics, last: Regression, first: Regression) -> Regression | None:
+def _settled(
+    dynamics: Dynamics, last: Regression, first: Regression
+) -> tuple[Dynamics, Regression] | None:
     """From the last path or, if that leads astray, from the first."""
     values = np.array(list(dynamics.unknowns.values()))
     for start in (last, first):
         trajectory = replace(start.trajectory, values=values)
         now = settle(dynamics.equations, trajectory, PASSES, tolerance=0.5)
-        if now and now.squares < 2 * now.rows.sum() and now.trajectory.miss < ASTRAY * first.trajectory.miss + MATERIAL / 10:
-            return now
+        if (
+            now
+            and now.squares < 2 * now.rows.sum()
+            and now.trajectory.miss < ASTRAY * first.trajectory.miss + MATERIAL / 10
+        ):
+            return dynamics, now
     return None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pidsl.discover.hypotheses.inner import ShapedTerm
+from pidsl.discover.selection.score import SYSTEMATIC_SAMPLES
 from pidsl.discover.series.record import Record
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.numerics.system import System
@@ -56,6 +57,15 @@ class ShootingStudy:
         """By the present law: the share of its target."""
         residuals = self.now.residuals[self._rows]
         return float(1 - residuals @ residuals / (self._target @ self._target))
+
+    @property
+    def r2(self) -> float:
+        """Of the law's own samples, if the path is nearly a solution; and else of its target."""
+        t = self.now.trajectory
+        if self.now.wiggles(np.isin(range(len(t.drift)), self.slots)) > SYSTEMATIC_SAMPLES:
+            return self.explained
+        misses = ((t.nodes.samples - t.path) / t.sizes)[:, self._own]
+        return float(1 - np.nanmean(misses**2))
 
     def extent(self, atom: Atom) -> tuple[float, float]:
         values = self._value(atom)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -19,6 +20,11 @@ from pidsl.symbolic.relations import Relations
 
 POINTS = 400
 BEYOND = 0.25  # of a field's range, on either side
+
+
+def apart(differences: np.ndarray, law: np.ndarray) -> Any:
+    """Relative to a law's own size. Where either is undefined, they are far apart."""
+    return np.nan_to_num(np.linalg.norm(differences, axis=-1) / np.linalg.norm(law), nan=1)
 
 
 class Probes:

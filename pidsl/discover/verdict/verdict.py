@@ -1,9 +1,7 @@
 """A law is found if it explains the data, and the laws that disagree with it are unlikely."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +10,8 @@ from pidsl.discover.hypotheses.hypothesis import TERM_COST
 from pidsl.discover.law.covariance import covariance
 from pidsl.discover.selection.ranking import Candidate, Ranking
 from pidsl.discover.selection.score import excess
-from pidsl.discover.verdict.probes import Probes
-from pidsl.model.polynomial import Atom, Polynomial
+from pidsl.discover.verdict.probes import Probes, apart
+from pidsl.model.polynomial import Atom
 
 EXPLAINED = 0.9  # of the part of the target that is not noise
 LEAST_R2 = 0.5
@@ -65,11 +63,10 @@ def is_resolved(candidate: Candidate) -> bool:
     return solution.noise < max(3 * solution.residual, MATERIAL**2 / 10)
 
 
-def judged(ranking: Ranking, r2: float, identities: Iterable[Polynomial] = ()) -> Verdict:
+def judged(ranking: Ranking, r2: float, probes: Probes) -> Verdict:
     leader, contenders = ranking.leader, ranking.contenders()
     if not leader.terms:
         return Verdict(False, (), False)
-    probes = Probes(leader.hypothesis.generator.model, ranking.study, identities)
     law = probes.law(leader)
     # TERM_COST is a margin of caution in choosing, and no reason to believe a term absent.
     beliefs = np.array([c.score - TERM_COST * len(c.terms) for c in contenders])
@@ -85,7 +82,7 @@ def judged(ranking: Ranking, r2: float, identities: Iterable[Polynomial] = ()) -
         explains=explains(leader, r2) and not scattered,
         rivals=tuple(rivals),
         imitation=any(c.is_series and c.price < leader.price for c in ahead),
-        lookalike=next((c for c in others if _apart(probes.law(c) - law, law) > MATERIAL), None),
+        lookalike=next((c for c in others if apart(probes.law(c) - law, law) > MATERIAL), None),
     )
 
 
@@ -94,10 +91,6 @@ def _recasts(leader: Candidate, other: Candidate) -> bool:
     own, others = ({term.components for term in each.terms} for each in (leader, other))
     atoms = lambda terms: {a for term in terms for part in term for a in part.atoms() if a.orders}
     return bool(own - others) and not atoms(others - own) <= atoms(own - others)
-
-
-def _apart(differences: np.ndarray, law: np.ndarray) -> Any:
-    return np.nan_to_num(np.linalg.norm(differences, axis=-1) / np.linalg.norm(law), nan=1)
 
 
 def _rival(
@@ -116,7 +109,7 @@ def _rival(
     where = {atom: float(values[worst]) for atom, values in probes.drawn.items()}
     return Rival(
         candidate,
-        probability * (_apart(drawn, law) > MATERIAL).mean(),
-        _apart(difference, law),
+        probability * (apart(drawn, law) > MATERIAL).mean(),
+        apart(difference, law),
         where,
     )

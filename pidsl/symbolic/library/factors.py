@@ -80,7 +80,7 @@ def field_factors(model: Model, task: Discover, excluded: set[str]) -> list[Fact
         whole = _whole(model, field)
         factors += [
             whole._replace(dimension=field.dimension / length**s / duration**t, space=s, time=t)
-            for s in range(task.order + 1 if model.space else 1)
+            for s in range(task.order + 1 if model.space and task.gradients else 1)
             for t in times
             if s + t <= task.order
         ]
