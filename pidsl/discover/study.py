@@ -1,7 +1,7 @@
 """The data, as the search for one law sees it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from pidsl.model.polynomial import Atom
 from pidsl.numerics.system import System
@@ -11,6 +11,8 @@ FLOOR = 0.03  # of its greatest value: a field that dips no further below zero d
 
 
 class Study(Protocol):
+    tolerated: ClassVar[float]  # the largest misfit of a law that explains these systems
+
     @property
     def params(self) -> Sequence[Mapping[str, float]]:
         """The values of the params, for each system."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pidsl.weak.projection import Projection
 class WeakStudy:
     """Implements `Study`."""
 
+    tolerated: ClassVar[float] = 0.33  # so a law explains nine tenths of the variance
     projection: Projection
 
     @property

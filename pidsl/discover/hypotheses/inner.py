@@ -155,11 +155,18 @@ class InnerFit:
         costs, trials = np.array([family.cost for family in families]), []
         candidates, target = columns[..., len(others) : -1], columns[..., -1:]
         lengths = np.einsum("rij,rij->rj", candidates, candidates)
+        adjacent = np.einsum("rij,rij->rj", candidates[..., :-1], candidates[..., 1:])
         for base in bases:
             frames = np.linalg.qr(columns[..., [others.index(t) for t in base]])[0].swapaxes(1, 2)
-            rest = target - frames.swapaxes(1, 2) @ (frames @ target)
-            novel = np.maximum(lengths - ((frames @ candidates) ** 2).sum(axis=1), 1e-13 * lengths)
-            gains = ((rest.swapaxes(1, 2) @ candidates)[:, 0] ** 2 / (novel + 1e-300)).sum(axis=0)
+            rest, along = target - frames.swapaxes(1, 2) @ (frames @ target), frames @ candidates
+            novel = np.sqrt(np.maximum(lengths - (along**2).sum(axis=1), 1e-13 * lengths) + 1e-300)
+            cosines = (
+                (adjacent - (along[..., :-1] * along[..., 1:]).sum(axis=1))
+                / novel[:, :-1]
+                / novel[:, 1:]
+            )
+            cosines[:, ends[1:-1] - 1] = np.nan  # the next member is of another family
+            gains = _gains((rest.swapaxes(1, 2) @ candidates)[:, 0] / novel, cosines).sum(axis=0)
             left = np.log(np.maximum(1 - gains / (rest**2).sum(), 1e-12))
             best = [start + left[start:end].argmin() for start, end in zip(ends, ends[1:])]
             chosen = np.argsort(left[best] + costs / 40, kind="stable")[:most]
@@ -202,6 +209,14 @@ class InnerFit:
         steps = np.nan_to_num(steps) / np.maximum(1, np.abs(steps).max(axis=1)[:, None] / STRIDE)
         squares, after = sum_of_squares(residuals), sum_of_squares(left)
         return zip(squares, squares - after, steps)
+
+
+def _gains(pulls: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """What each start gains, or a mixture of it and the next: that is about a value between."""
+    first, second = pulls[:, :-1], pulls[:, 1:]
+    a, b = first - cosines * second, second - cosines * first
+    mixed = np.where(a * b > 0, first**2 + b**2 / np.maximum(1 - cosines**2, 1e-12), 0)
+    return np.maximum(pulls**2, np.pad(mixed, ((0, 0), (0, 1))))
 
 
 def _moved(law: Sequence[Term], step: np.ndarray) -> tuple[Term, ...]:

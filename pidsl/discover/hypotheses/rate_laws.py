@@ -40,7 +40,7 @@ class Shape:
     dimension: Dimension
     weight: float
     inner: dict[str, Inner] = field(default_factory=dict)
-    starts: Sequence[Sequence[float]] = ()  # for each inner constant
+    starts: Sequence[Sequence[float]] = ()  # for each inner constant; the first's lie closest
     own: bool = False  # whether its own field may multiply it
 
 
@@ -64,7 +64,9 @@ def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[
             seen.add(term.components)
             terms, weights = [*terms, term], [*weights, _weight(shapes)]
             if last := shapes[-1].inner:
-                starts[term] = [dict(zip(last, values)) for values in product(*shapes[-1].starts)]
+                starts[term] = [
+                    dict(zip(last, values[::-1])) for values in product(*shapes[-1].starts[::-1])
+                ]
     light = [term for term in plain.terms if term.weight <= 2]  # these come first, by any count
     costs = priced([*light, *terms], [*(term.weight for term in light), *weights])
     families = [

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from pidsl.discover.hypotheses.hypothesis import DEPARTURE_COST, Hypothesis, priced
+from pidsl.discover.hypotheses.hypothesis import Hypothesis, priced
 from pidsl.discover.selection.ranking import Ranking
-from pidsl.discover.selection.search import REACH
 from pidsl.discover.series.record import Record
-from pidsl.model.expression import call, name, number, product
+from pidsl.model.expression import call, number
 from pidsl.model.polynomial import Polynomial
 from pidsl.results.findings import Finding
-from pidsl.symbolic.library.terms import Term
+from pidsl.symbolic.library.terms import Generator, Term
 
 DELAYS = 40  # that are tried, from one step to a quarter of a run
+CLOSER = 4
 PILED = 5  # times as many samples at an extreme as at the next level
 
 
@@ -31,34 +32,32 @@ def clipping(record: Record) -> Iterator[Finding]:
 
 
 def delay(record: Record, ranking: Ranking) -> Iterator[Finding]:
-    """If a field's earlier value, alone or times a field, makes a decisively better law."""
+    """If a field's earlier value, alone or times a field, makes a far closer law."""
     plain, longest = ranking.searches[0].hypothesis, max(record.stretches, key=len)
-    model, fields = (
-        record.model,
-        [t for t in plain.terms if t.weight <= 1 and len(t.components) == 1],
-    )
-    step, span = np.median(np.diff(longest.times)), np.ptp(longest.times)
+    step, span, model = np.median(np.diff(longest.times)), np.ptp(longest.times), record.model
     if model.space or not step < span / 4:
         return
-    lagged = {}
-    for term in (term for term in fields if term.fields):
-        for time in np.geomspace(step, span / 4, DELAYS).tolist():
-            earlier = term.components[0].apply("lag", Polynomial.number(time))
-            for factor in fields:
-                form = product([factor.form, call("lag", name(term.fields[0].name), number(time))])
-                missing = factor.missing / model.quantities[term.fields[0].name].dimension
-                carriers = plain.generator.carriers.find(missing, {})
-                whole = Term(
-                    form, (factor.components[0] * earlier,), missing, carriers, factor.fields
-                )
-                lagged[whole] = term.fields[0].name, time
-    free = plain.generator.varied(replace(model, any_unknown=True))
-    library = {**plain.library, **priced(list(lagged))}
-    best = ranking.tried(Hypothesis(free, library, DEPARTURE_COST, admitted=False)).candidates[0]
-    sizes = {
-        lagged[t]: abs(c) for t, c in zip(best.terms, best.solution.coefficients) if t in lagged
+    light, times = [t for t in plain.terms if t.weight <= 1], np.geomspace(step, span / 4, DELAYS)
+    lagged = {
+        _lagged(plain.generator, field, factor, time): (field.fields[0].name, time)
+        for field, factor, time in product(light, light, times.tolist())
+        if field.fields and (not factor.fields or factor.fields[0].name in record.evolving)
     }
-    if sizes and best.score < ranking.candidates[0].score - REACH:
-        field, time = max(sizes, key=sizes.__getitem__)
-        clock = model.quantities[model.axes[-1]].unit
-        yield Finding.of("delay", field=field, time=time / clock.factor, unit=clock.text)
+    library = {**{term: plain.library[term] for term in light}, **priced(list(lagged))}
+    free = Hypothesis(plain.generator.varied(replace(model, any_unknown=True)), library)
+    tried = ranking.tried(free, [[*light, term] for term in lagged], grow=False)
+    best = tried.searches[-1].best
+    for field, time in (lagged[term] for term in tried.searches[-1].terms(best) if term in lagged):
+        # With the shortest delay, a field and its earlier value only make up its own rate.
+        if time > step and best.expected < ranking.leader.solution.expected / CLOSER:
+            clock = model.quantities[model.axes[-1]].unit
+            yield Finding.of("delay", field=field, time=time / clock.factor, unit=clock.text)
+
+
+def _lagged(generator: Generator, field: Term, factor: Term, time: float) -> Term:
+    earlier = field.components[0].apply("lag", Polynomial.number(time))
+    missing = factor.missing * field.missing / generator.task.target.dimension
+    form = call("*", factor.form, call("lag", field.form, number(time)))
+    return Term(
+        form, (factor.components[0] * earlier,), missing, generator.carriers.find(missing, {})
+    )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Independent:
 class ShootingStudy:
     """Implements `Study`. Runs with the same params make one system."""
 
+    tolerated: ClassVar[float] = 0.1  # integration has already smoothed much of a law's error
     record: Record
     now: Regression
     slots: Sequence[int]  # the states whose rates this law gives, one for each component

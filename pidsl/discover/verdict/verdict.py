@@ -13,7 +13,6 @@ from pidsl.discover.selection.score import excess
 from pidsl.discover.verdict.probes import Probes, apart
 from pidsl.model.polynomial import Atom
 
-EXPLAINED = 0.9  # of the part of the target that is not noise
 LEAST_R2 = 0.5
 MATERIAL = 0.1  # a relative difference between two laws, beyond the data
 DOUBT = 0.2  # the most probability that materially different laws may have
@@ -50,9 +49,9 @@ class Verdict:
 
 def explains(candidate: Candidate, r2: float = 1.0) -> bool:
     solution, dictionary = candidate.solution, candidate.dictionary
-    left = solution.residual - solution.noise * (1 + dictionary.independent**-0.5)
+    left = excess(dictionary.independent, solution.residual, solution.noise)
     signal = 1 - dictionary.target_noise_square
-    enough = max(left, candidate.misfit**2) < (1 - EXPLAINED) * signal
+    enough = max(left, candidate.misfit**2) < candidate.search.study.tolerated**2 * signal
     return bool(solution.subset and enough and r2 > LEAST_R2 and is_resolved(candidate))
 
 
