@@ -27,7 +27,7 @@ def doubts(leader: Candidate, verdict: Verdict, r2: float, hinted: bool) -> Iter
         yield Finding.of("loose")
     elif rival.candidate.hypothesis.admitted:
         yield contrast("rival", leader, rival.candidate)
-    if verdict.explains and not hinted:
+    if verdict.rivals and r2 > LEAST_R2 and not hinted and not missing:
         yield _next_measurement(leader, verdict.rivals[0])
 
 
@@ -47,6 +47,7 @@ def unexplained(leader: Candidate, r2: float) -> Finding:
     if not is_resolved(leader):
         return Finding.of("unresolved", target=target)
     several = len(generator.model.having(Role.FIELD)) > 1
+    r2 = min(r2, 1 - leader.levels[0])
     return Finding.of("unexplained", target=target, r2=r2, noisy=signal < 0.95, several=several)
 
 

@@ -135,7 +135,7 @@ class InnerFit:
         self.generator, self.study, self.weights = generator, study, weights
         self.runs = sorted(range(len(weights)), key=lambda i: -weights[i].size)[:FITTED_RUNS]
 
-    def _columns(self, terms: Sequence[Term]) -> np.ndarray:
+    def columns(self, terms: Sequence[Term]) -> np.ndarray:
         """(runs, rows, terms and then the target), with zeros below a short run."""
         systems = self.study.systems(self.generator, terms)
         stack = np.zeros((len(self.runs), self.weights[self.runs[0]].size, len(terms) + 1))
@@ -150,7 +150,7 @@ class InnerFit:
         """Each base with one more term: the best start of each of the families that help most."""
         members = [member for family in families for member in family.members]
         others = list(dict.fromkeys(term for base in bases for term in base))
-        columns = self._columns([*others, *members])
+        columns = self.columns([*others, *members])
         ends = np.cumsum([0, *(len(family.starts) for family in families)])
         costs, trials = np.array([family.cost for family in families]), []
         candidates, target = columns[..., len(others) : -1], columns[..., -1:]
@@ -193,7 +193,7 @@ class InnerFit:
         nudged, names = list(map(tangents, laws)), [list(inner_values(law)) for law in laws]
         wanted = [*(term for law in laws for term in law), *(t for own in nudged for *_, t in own)]
         places = {term: place for place, term in enumerate(dict.fromkeys(wanted))}
-        columns = triangle(self._columns(list(places)))
+        columns = triangle(self.columns(list(places)))
         own = np.zeros((len(laws), *columns.shape[:2], max(map(len, laws))))
         for padded, law in zip(own, laws):
             padded[..., : len(law)] = columns[..., [places[term] for term in law]]

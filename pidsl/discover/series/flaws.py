@@ -1,21 +1,21 @@
 """Two causes of a misfit that no sum of terms can mend: a delay, and a sensor that clips."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
-from pidsl.discover.hypotheses.hypothesis import Hypothesis, priced
+from pidsl.discover.hypotheses.inner import InnerFit
 from pidsl.discover.selection.ranking import Ranking
 from pidsl.discover.series.record import Record
 from pidsl.model.expression import call, number
 from pidsl.model.polynomial import Polynomial
+from pidsl.numerics.linear import least_squares
+from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.results.findings import Finding
 from pidsl.symbolic.library.terms import Generator, Term
 
 DELAYS = 40  # that are tried, from one step to a quarter of a run
-CLOSER = 4
+CLOSER = 10  # the factor by which a delay must cut the squared residual
 PILED = 5  # times as many samples at an extreme as at the next level
 
 
@@ -38,20 +38,23 @@ def delay(record: Record, ranking: Ranking) -> Iterator[Finding]:
     if model.space or not step < span / 4:
         return
     light, times = [t for t in plain.terms if t.weight <= 1], np.geomspace(step, span / 4, DELAYS)
-    lagged = {
-        _lagged(plain.generator, field, factor, time): (field.fields[0].name, time)
-        for field, factor, time in product(light, light, times.tolist())
-        if field.fields and (not factor.fields or factor.fields[0].name in record.evolving)
-    }
-    library = {**{term: plain.library[term] for term in light}, **priced(list(lagged))}
-    free = Hypothesis(plain.generator.varied(replace(model, any_unknown=True)), library)
-    tried = ranking.tried(free, [[*light, term] for term in lagged], grow=False)
-    best = tried.searches[-1].best
-    for field, time in (lagged[term] for term in tried.searches[-1].terms(best) if term in lagged):
-        # With the shortest delay, a field and its earlier value only make up its own rate.
-        if time > step and best.expected < ranking.leader.solution.expected / CLOSER:
-            clock = model.quantities[model.axes[-1]].unit
-            yield Finding.of("delay", field=field, time=time / clock.factor, unit=clock.text)
+    factors = [t for t in light if not t.fields or t.fields[0].name in record.evolving]
+    pairs = [(field, factor) for field in light if field.fields for factor in factors]
+    lagged = [_lagged(plain.generator, *pair, time) for pair in pairs for time in times.tolist()]
+    columns = InnerFit(
+        plain.generator, ranking.study, ranking.searches[0].dictionary.weights
+    ).columns([*light, *lagged])
+    fits = (columns[..., [*range(len(light)), i]] for i in range(len(light), columns.shape[2] - 1))
+    left = [sum_of_squares(least_squares(fit, columns[..., -1])[1].ravel()) for fit in fits]
+    left = np.reshape(left, (len(pairs), DELAYS)) / sum_of_squares(columns[..., -1].ravel())
+    # With ever shorter delays a field and its earlier value make up its own rate, which is no dip.
+    dips = np.where(left[:, 1:-1] < np.minimum(left[:, :-2], left[:, 2:]), left[:, 1:-1], np.inf)
+    if dips.min(initial=np.inf) < ranking.leader.solution.expected / CLOSER:
+        pair, place = divmod(int(dips.argmin()), DELAYS - 2)
+        field, clock = pairs[pair][0].fields[0].name, model.quantities[model.axes[-1]].unit
+        yield Finding.of(
+            "delay", field=field, time=times[place + 1] / clock.factor, unit=clock.text
+        )
 
 
 def _lagged(generator: Generator, field: Term, factor: Term, time: float) -> Term:

@@ -34,7 +34,6 @@ SEARCHED_NODES = 5_000  # a longer record is searched in part, and its leaders a
 PLAIN_ROUNDS = 2  # at most, before the rate laws join
 MOST_ROUNDS = 9
 PASSES = 8  # of settling, in one round
-ASTRAY = 3  # times what a path with no law misses the samples by
 FEWEST_ROWS = 4
 
 
@@ -146,11 +145,7 @@ def _settled(
     for start in (last, first):
         trajectory = replace(start.trajectory, values=values)
         now = settle(dynamics.equations, trajectory, PASSES, tolerance=0.5)
-        if (
-            now
-            and now.squares < 2 * now.rows.sum()
-            and now.trajectory.miss < ASTRAY * first.trajectory.miss + MATERIAL / 10
-        ):
+        if now and now.squares < 2 * now.rows.sum() and now.trajectory.miss < 1:
             return dynamics, now
     return None
 
