@@ -189,6 +189,7 @@ class Model(Displayed):
 
     def _answers(self, tasks: Iterable[Task], data: Any, selector: Any) -> list[Any]:
         from pidsl.api import results
+        from pidsl.api.formulas import with_formulas
 
         tasks, answers, model = list(tasks), {}, self.record
         if any(task not in model.tasks for task in tasks):  # reading depends on what is explained
@@ -203,7 +204,7 @@ class Model(Displayed):
                 from pidsl.fit.job import fit
 
                 with located(task.span):
-                    answers[i] = results.publish(fit(model, task, data))
+                    answers[i] = results.publish(with_formulas(fit(model, task, data)))
         if discoveries := {i: t for i, t in enumerate(tasks) if isinstance(t, Discover)}:
             from pidsl.discover.job import discover
             from pidsl.present.findings import worded
@@ -211,7 +212,8 @@ class Model(Displayed):
             found = discover(model, list(discoveries.values()), data, selector)
             for i, (record, findings) in zip(discoveries, found):
                 notes = (*map(worded, findings), *record.notes)
-                answers[i] = results.publish(replace(record, notes=notes))
+                law = record.law and with_formulas(record.law)
+                answers[i] = results.publish(replace(record, law=law, notes=notes))
         return [answers[i] for i in range(len(tasks))]
 
 

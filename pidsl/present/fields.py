@@ -8,6 +8,8 @@ import numpy as np
 from pidsl.model.expression import Node, call, name, written
 from pidsl.model.model import Model
 from pidsl.model.tasks import Expression
+from pidsl.model.units import si_unit
+from pidsl.model.wording import listed
 from pidsl.present.formulas import tree_of
 from pidsl.present.page import Block, Cell, Equation, Table
 from pidsl.present.panels import (
@@ -21,7 +23,7 @@ from pidsl.present.panels import (
     quantity,
     scatter,
 )
-from pidsl.present.symbolic import unit_node, with_unit
+from pidsl.present.symbolic import unit_node
 from pidsl.results.estimate import Estimate
 from pidsl.results.functions import LearntFunction
 from pidsl.results.maps import FieldMap
@@ -36,10 +38,10 @@ def function_blocks(function: LearntFunction) -> Iterator[Block]:
     if function.relative:
         yield f"A constant in {own.name} acts as a gradient does, so its mean is taken as zero."
     if function.formula is not None:
-        yield Equation(name(own.name), with_unit(call("row", tree_of(function.formula)), own.unit))
-        measured = [(key, " in ", unit_node(unit)) for key, unit in units if unit.text != "1"]
-        joined = [cell for cells in measured for cell in (" and ", *cells)][1:]
-        yield from [("with ", *joined, ".")] if measured else []
+        yield Equation(name(own.name), formula := tree_of(function.formula))
+        si = {key: si_unit(model.owners[key].dimension) for key in (own.name, *formula.names())}
+        if each := [f"{key} in {unit.text}" for key, unit in si.items() if unit.text != "1"]:
+            yield f"This holds for {listed(each)}."
         return
     lines = [low + SHOWN[len(units) - 1] * (high - low) for low, high in function.ranges]
     rounded = [np.round(line, 1 - int(np.floor(np.log10(np.ptp(line) / 2)))) for line in lines]

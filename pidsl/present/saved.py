@@ -122,7 +122,7 @@ def _discovery(record: DiscoveryRecord) -> dict[str, Any]:
 
 
 def _functions(functions: Iterable[LearntFunction]) -> dict[str, Any]:
-    """Each as a table, in the declared units."""
+    """Each as a table in the declared units, and as its formula in SI."""
     tables = {}
     for function in functions:
         points, own = function.lattice(TABULATED), function.quantity

@@ -26,7 +26,7 @@ class LearntFunction:
     series: Series
     spread: np.ndarray  # times its transpose, the squared 95% margins of the series's weights
     relative: bool = False  # only its changes are known; its mean is taken as zero
-    formula: sp.Expr | None = None  # within the band, in the declared units
+    formula: sp.Expr | None = None  # in SI, where one lies within the band
 
     @classmethod
     def of(
@@ -67,19 +67,19 @@ class LearntFunction:
         """The lower and the upper edge of the band."""
         return (lambda *at: self(*at) - self.margin(*at), lambda *at: self(*at) + self.margin(*at))
 
-    def lattice(self, count: int, rim: float = 0.0) -> list[np.ndarray]:
+    def lattice(self, count: int) -> list[np.ndarray]:
         """About so many points all over the ranges, as an array for each argument."""
-        return _lattice(self.ranges, count, rim)
+        return _lattice(self.ranges, count)
 
-    def well_within(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its values and margins away from the ends of its ranges, in SI."""
-        points = _lattice(self.series.ranges, 400, RIM)
-        return self.series(*points), self.series.margin(self.spread, *points)
+    def well_within(self, count: int = 400) -> tuple[list[Any], np.ndarray, np.ndarray]:
+        """Points away from the ends of its ranges, with its values and margins there, in SI."""
+        points = _lattice(self.series.ranges, count, RIM)
+        return points, self.series(*points), self.series.margin(self.spread, *points)
 
     @property
     def is_fixed(self) -> bool:
         """Whether the data says what it is, over most of its range."""
-        values, margins = self.well_within()
+        _, values, margins = self.well_within()
         return bool(np.median(margins) < LOOSE * np.sqrt(np.mean(values**2)))
 
     def polynomial(self, atom: Atom) -> Polynomial:

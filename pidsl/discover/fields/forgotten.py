@@ -125,7 +125,10 @@ def _likeliest(leader: Candidate, study: WeakStudy) -> list[_Variation]:
                 left = np.sum(least_squares(columns, design[:, -1])[1] ** 2)
                 gain = solution.residual - left * (1 + count / dictionary.independent)
                 variations.append(_Variation(gain / misfit, key, dimension, direction, axis))
-    best = {each.name: each for each in sorted(variations, key=_share) if each.share > TELLING}
+    # A function of the wrong argument is bent so far that its rows tell little.
+    declared = {function.name for function in model.having(Role.FUNCTION)}
+    likely = (each for each in variations if each.share > TELLING or each.name in declared)
+    best = {each.name: each for each in sorted(likely, key=_share)}
     return sorted(best.values(), key=_share)[-TRIED:]
 
 

@@ -26,7 +26,7 @@ def learnt_function(
     """
     series = replace(term.series, weights=factor * term.series.weights)
     function = LearntFunction.of(model, term.function, series, term.modes, margins)
-    values, band = function.well_within()
+    _, values, band = function.well_within()
     if (
         function.relative
         or np.median(values) > 0
