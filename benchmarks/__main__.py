@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from benchmarks import commands, equations, fits, formulas, groups, growth, page, reading
+from benchmarks import clouds, commands, equations, fits, formulas, groups, growth, page, reading
 
 SECTIONS = {
     "lines": equations.one_dimension,
@@ -15,6 +15,7 @@ SECTIONS = {
     "formulas": formulas.formulas,
     "fits": fits.fits,
     "growth": growth.growth,
+    "clouds": clouds.clouds,
     "reading": reading.reading,
     "commands": commands.commands,
     "examples": commands.examples,

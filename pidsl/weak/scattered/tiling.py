@@ -37,6 +37,7 @@ from pidsl.weak.scattered.tiles import (
 
 MOST_POINTS = 2**15  # that one polynomial is fitted to
 MOST_SETS = 64  # frames times fields that are fitted at once
+TASK_VALUES = 2**24  # a task takes several frames, since it must set up the fits anew
 LOOSE = 4.0  # a leverage: the fit has so many times the variance of one measurement
 
 
@@ -195,7 +196,8 @@ def _fit_all(
         fields = [cloud.fields[name] for name in sorted(cloud.fields)]
         step = max(1, MOST_SETS // len(fields))
         if lazy := [field for field in fields if is_lazy(field)]:
-            parts = _streamed(fit_frames, fields, max(lazy[0].chunks[0][0], 2**22 // points))
+            held = min(step, TASK_VALUES // points // len(fields))
+            parts = _streamed(fit_frames, fields, max(1, held, lazy[0].chunks[0][0]))
         else:
             starts = tracked(range(0, count, step), "blocks of frames")
             parts = [fit_frames([field[k : k + step] for field in fields]) for k in starts]
