@@ -32,7 +32,7 @@ SHOWN = (np.linspace(0.1, 0.9, 5), np.array([0.25, 0.5, 0.75]), np.array([0.3, 0
 
 
 def function_blocks(function: LearntFunction) -> Iterator[Block]:
-    """Its formula, or else a few of its values."""
+    """Its formula, if it has one, and a few of its values."""
     own, model = function.quantity, function.model
     units = [(name(key), model.owners[key].unit) for key in own.arguments]
     if function.relative:
@@ -40,9 +40,8 @@ def function_blocks(function: LearntFunction) -> Iterator[Block]:
     if function.formula is not None:
         yield Equation(name(own.name), formula := tree_of(function.formula))
         si = {key: si_unit(model.owners[key].dimension) for key in (own.name, *formula.names())}
-        if each := [f"{key} in {unit.text}" for key, unit in si.items() if unit.text != "1"]:
-            yield f"This holds for {listed(each)}."
-        return
+        each = [f"{key} in {unit.text}" for key, unit in si.items() if unit.text != "1"]
+        yield f"This formula{f', for {listed(each)},' * bool(each)} lies within the band:"
     lines = [low + SHOWN[len(units) - 1] * (high - low) for low, high in function.ranges]
     rounded = [np.round(line, 1 - int(np.floor(np.log10(np.ptp(line) / 2)))) for line in lines]
     points = [along.ravel() for along in np.meshgrid(*rounded, indexing="ij")]
