@@ -1,6 +1,6 @@
 """The weak form of a run on a grid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from math import prod
 
@@ -27,7 +27,7 @@ class GridIntegrals:
         """The integrals (2, columns, rows). The second half are their twins."""
         while True:
             layout, first = self.layout, not self.kept.size
-            recipe = recipe_of(pieces, constants, cache(partial(_unbiased, layout)))
+            recipe = recipe_of(pieces, constants, _unbiased(layout))
             sums = integrate(layout, recipe, columns, constants, find_gaps=first)
             if not first or self._settle(sums.gaps == 0):
                 return np.asarray(sums.values[:, :, self.kept])
@@ -54,7 +54,8 @@ class GridIntegrals:
         return True
 
 
-def _unbiased(layout: Layout, product: Monomial) -> list[tuple[Monomial, float]]:
+def _unbiased(layout: Layout) -> Callable[[Monomial], list[tuple[Monomial, float]]]:
     noisy = frozenset() if layout.pointwise else noisy_fields(layout)
-    between = lambda pairs: map(partial(covariance, layout), pairs[::2], pairs[1::2])
-    return [(m, share * prod(between(pairs))) for m, pairs, share in unbiased(product, noisy)]
+    between = cache(partial(covariance, layout))
+    share = lambda pairs: prod(map(between, pairs[::2], pairs[1::2]))
+    return cache(lambda product: [(m, c * share(p)) for m, p, c in unbiased(product, noisy)])

@@ -118,7 +118,7 @@ def lay_out(
         run, surveys = cleaned, survey(cleaned, across, lines := sample_lines(cleaned, across))
         if tally["spikes"] - before < 5e-3 * np.prod([len(grid) for grid in run.coordinates]):
             break
-    if others and (whitest := whitest_axis(run, lines, [across, *others])) != across:
+    if others and (whitest := whitest_axis(run, lines, surveys, [across, *others])) != across:
         across, surveys = whitest, survey(run, whitest, sample_lines(run, whitest))
     budget = max(200, (MOST_POINTS if pointwise else MOST_WINDOWS) // runs)
     windowed = [

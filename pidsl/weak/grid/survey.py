@@ -25,6 +25,7 @@ class Spectrum:
     waves: np.ndarray
     signal: np.ndarray  # its power at each of those, and 0 beyond the cutoff
     colour: np.ndarray  # the noise's share of power at each
+    tail: float  # the white noise that would give the power at the shortest waves
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +128,9 @@ def _arrange(block: np.ndarray, axis: int, across: int, shape: list[int]) -> np.
     return block.transpose(0, 2, 1, 3).reshape(-1, size, width)
 
 
-def whitest_axis(run: Run, lines: Mapping[str, Lines], axes: Sequence[int]) -> int:
+def whitest_axis(
+    run: Run, lines: Mapping[str, Lines], surveys: Mapping[str, Survey], axes: Sequence[int]
+) -> int:
     """Of these axes, the first, unless the noise looks clearly larger along another.
 
     Noise that is smooth along an axis hides from differences along it, but not along the others.
@@ -141,6 +144,11 @@ def whitest_axis(run: Run, lines: Mapping[str, Lines], axes: Sequence[int]) -> i
             total += white * (noise / (np.nanstd(block) or np.inf)) ** 2
         return total
 
+    # The spectra rule out most axes at no cost, though they cannot tell noise from a steep front.
+    rough = lambda s, axis: s.spectra[axis].tail > max(CLEARLY * s.noise, NEGLIGIBLE * s.deviation)
+    axes = [axes[0], *(a for a in axes[1:] if any(rough(s, a) for s in surveys.values()))]
+    if not axes[1:]:
+        return axes[0]
     levels = [level(axis) * (CLEARLY**2 if axis == axes[0] else 1) for axis in axes]
     return axes[int(np.argmax(levels))] if max(levels) > NEGLIGIBLE**2 else axes[0]
 
@@ -195,7 +203,8 @@ def _level(rough: np.ndarray) -> float:
     sizes = np.abs(rough[np.isfinite(rough)])
     if not sizes.size:
         return 0.0
-    low, middle = np.quantile(sizes, [0.2, 0.5])
+    ranks = [sizes.size // 5, sizes.size // 2]
+    low, middle = np.partition(sizes, ranks)[ranks]
     limit = min(6 * middle, 20 * low) if low else 6 * middle  # each is 4 to 5 sigma of a Gaussian
     return float(np.sqrt(np.mean(sizes[sizes <= limit] ** 2)))
 
@@ -233,4 +242,5 @@ def _spectrum(lines: np.ndarray, rough: np.ndarray | None, noise: float) -> Spec
     # The last wavenumber up to which the signal is, on the whole, above the noise.
     last = int(np.cumsum(np.r_[0, np.clip(np.log(ratio[1:] / 2 + 1e-300), -0.5, 3)]).argmax())
     signal = np.maximum(power - floor, 0) * (waves <= waves[last]) * (waves > 0)
-    return Spectrum(2 * np.pi * (last + 0.5) / lines.shape[1], waves, signal, floor / floor.sum())
+    cutoff, tail = 2 * np.pi * (last + 0.5) / lines.shape[1], power[3 * len(power) // 4 :].mean()
+    return Spectrum(cutoff, waves, signal, floor / floor.sum(), float(np.sqrt(tail)))
