@@ -134,3 +134,17 @@ def test_too_few_points_are_told_how_many_would_do():
         rows(on_nodes(square(300), finest=25))
     enough = int(caught.value.problems[0].hint.split()[1])
     assert_true(rows(on_nodes(square(enough), finest=25))[1], 0.01)
+
+
+def test_nodes_with_no_values_are_a_hole():
+    data = on_nodes(square(3000), 0.01)
+    assert_true(rows(data.assign(T=data["T"].where(data.x < 0.3 + data.y / 2)))[1], 0.02)
+
+
+def test_a_stray_point_far_away_does_no_harm():
+    assert_true(rows(on_nodes(np.r_[square(2000), [[300, -500]]], 0.01))[1], 0.02)
+
+
+def test_points_on_a_line_fill_no_plane():
+    with pytest.raises(pidsl.PidslError, match="leave gaps"):
+        rows(on_nodes(square(1000, 1) * [1, 2]))

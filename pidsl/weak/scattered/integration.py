@@ -115,6 +115,7 @@ def _rows(tiling: Tiling, kept: np.ndarray) -> Rows:
     sizes = np.array([polynomials.size(axes, degree) for degree in tiling.degrees])
     worth = np.minimum(OVERLAP**-axes, sizes / (2 * SPAN) ** axes)
     along = -1 if frames and len(frames) > 4 else axes - 1
+    stations = np.unique(centres[:, along], return_inverse=True)[1]
     used = by_place.any(axis=1)
     return Rows(
         label=tiling.run.label,
@@ -122,6 +123,6 @@ def _rows(tiling: Tiling, kept: np.ndarray) -> Rows:
         independent=float(worth @ kept.sum(axis=(1, 2)))
         / OVERLAP ** bool(frames and frames.overlap),
         neighbours=NearbyWindows((places[used] / tiling.widths[:axes]).round(6), by_place[used]),
-        progress=(centres[:, along] - tiling.bounds[along, 0]) / np.ptp(tiling.bounds[along]),
+        progress=stations / (stations.max(initial=0) + 1),
         dropped=int(by_place[tiling.sound.any(axis=0).ravel()].size - len(centres)),
     )

@@ -1,7 +1,7 @@
 """The frames of a cloud, in a form that depends on neither units nor the order of the points."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,22 @@ def pooled(cloud: Cloud) -> Cloud:
     return Cloud(cloud.label, cloud.times[:1], (points,), fields, cloud.params)
 
 
+def without_dead_points(cloud: Cloud) -> Cloud:
+    """A point at which some field has no value, as inside a body, is part of a hole."""
+    if not cloud.fixed:
+        alive = [np.isfinite(list(frame)).all(axis=0) for frame in zip(*cloud.fields.values())]
+        if all(kept.all() for kept in alive):
+            return cloud
+        taken = lambda frames: tuple(frame[kept] for frame, kept in zip(frames, alive))
+        fields = {name: taken(frames) for name, frames in cloud.fields.items()}
+        return replace(cloud, points=taken(cloud.points), fields=fields)
+    some = [np.isfinite(field).any(axis=0) for field in _pilot_fields(cloud)]
+    if (kept := np.all(some, axis=0)).all() or not kept.any():
+        return cloud
+    fields = {name: field[:, kept] for name, field in cloud.fields.items()}
+    return replace(cloud, points=(cloud.points[0][kept],) * len(cloud.times), fields=fields)
+
+
 def bounds_of(cloud: Cloud) -> np.ndarray:
     """(axes, 2)"""
     sets = [points for points in cloud.points[: 1 if cloud.fixed else None] if len(points)]
@@ -74,14 +90,22 @@ def moving_frames(cloud: Cloud, bounds: np.ndarray, chosen: Sequence[int]) -> It
 
 def pilot_frames(cloud: Cloud, bounds: np.ndarray) -> list[Frames]:
     """A few frames from all through the record, on which the tiles are chosen."""
-    counts = np.array([len(points) for points in cloud.points])
-    full = np.flatnonzero(counts >= np.median(counts))
-    chosen = np.unique(full[(2 * np.arange(PILOT_FRAMES) + 1) * len(full) // (2 * PILOT_FRAMES)])
-    if not cloud.fixed:
-        return list(moving_frames(cloud, bounds, chosen.tolist()))
-    fields = [cloud.fields[name][chosen] for name in sorted(cloud.fields)]
-    if any(map(is_lazy, fields)):
-        import dask
+    if cloud.fixed:
+        return [Frames(Points.of(cloud.points[0], bounds, 0), _pilot_fields(cloud))]
+    return list(moving_frames(cloud, bounds, _among_fullest(list(map(len, cloud.points)))))
 
-        fields = dask.compute(*fields)
-    return [Frames(Points.of(cloud.points[0], bounds, 0), fields)]
+
+def _pilot_fields(cloud: Cloud) -> Sequence[np.ndarray]:
+    fields = [cloud.fields[name] for name in sorted(cloud.fields)]
+    if not any(map(is_lazy, fields)):
+        live = np.all([~np.isnan(np.fmax.reduce(field, axis=1)) for field in fields], axis=0)
+        return [field[_among_fullest(live)] for field in fields]
+    import dask
+
+    return list(dask.compute(*(field[_among_fullest(cloud.times * 0)] for field in fields)))
+
+
+def _among_fullest(counts: Any) -> list[int]:
+    full = np.flatnonzero(counts >= np.median(counts))
+    middles = (2 * np.arange(PILOT_FRAMES) + 1) * len(full) // (2 * PILOT_FRAMES)
+    return sorted(set(full[middles].tolist()))

@@ -11,6 +11,7 @@ from numpy.polynomial import legendre
 
 RIDGE = 1e-11  # of the mean weight of a polynomial: it tames those that live in a hole
 SPIKE = 5.5  # standard deviations of the residuals
+HUGE = 1e30  # unlike infinity, it may be given a weight of zero
 PASSES = 6
 NEIGHBOURS = 12
 LEAST_SPIKE = 0.02  # of the field's deviation, which is 1 here
@@ -53,7 +54,7 @@ class LocalFit:
     error: np.ndarray  # coefficients that are distributed as their errors are
     parts: np.ndarray  # what each polynomial adds to those before it; noise adds its variance
     variance: np.ndarray  # of the residuals
-    leverage: np.ndarray  # the fit's variance at the probes over a value's, up to each polynomial
+    leverage: np.ndarray  # the fit's variance at the probes over a value's, up to each degree
 
 
 def fit(
@@ -84,9 +85,10 @@ def fit(
     counts = known.sum(axis=1)
     freedom = np.maximum(counts - len(design), 1)
     error = _solved(factors, (residuals * signs) @ design.T) * np.sqrt(counts / freedom)[:, None]
-    leverage = np.full((len(values), *probes.shape), np.inf)
+    ends = [size(points.shape[1], n) - 1 for n in range(degree + 1)]
+    leverage = np.full((len(values), degree + 1, probes.shape[1]), HUGE)
     for sets, factor in factors:
-        leverage[sets] = np.cumsum(_triangular(factor, probes) ** 2, axis=0)
+        leverage[sets] = np.cumsum(_triangular(factor, probes) ** 2, axis=0)[ends]
     variance = np.einsum("ij,ij->i", residuals, residuals) / freedom
     error += _truncated(parts, variance, points.shape[1], degree)
     return LocalFit(coefficients, _solved(factors, error, back=True), parts, variance, leverage)

@@ -18,6 +18,7 @@ DEGREES = {1: 16, 2: 16, 3: 10, 4: 8}  # by the number of axes; the cost is the 
 LEAST_DEGREE = 6
 DEEPEST = 20  # halvings along one axis
 PILOT_POINTS = 4096
+LOOSE = 4.0  # a leverage: the fit has so many times the variance of one measurement
 RESOLVED = 1e-5  # of a field's deviation: no law is tested more finely
 UNRESOLVED = 0.03  # a tile that misses more of a field than this is left out
 
@@ -37,6 +38,27 @@ def lattice(line: np.ndarray, axes: int) -> np.ndarray:
 @cache
 def centre_basis(axes: int, degree: int) -> np.ndarray:
     return polynomials.basis(lattice(unit_windows(axes).centres, axes), degree)
+
+
+@cache
+def probe_basis(axes: int, degree: int, step: int) -> np.ndarray:
+    """At every so many inner nodes of a tile."""
+    return polynomials.basis(lattice(unit_windows(axes).grid[step:-1:step], axes), degree)
+
+
+def window_means(values: np.ndarray, axes: int, step: int, order: int = 0) -> np.ndarray:
+    """Of values (probes, ...), as a derivative of each window weighs them: (..., windows)."""
+    weights = _probe_weights(axes, step, order)
+    for _ in range(axes):
+        values = values.reshape(len(weights), -1).T @ weights
+    return values.reshape(-1, WINDOWS**axes).squeeze()
+
+
+@cache
+def _probe_weights(axes: int, step: int, order: int) -> np.ndarray:
+    windows = unit_windows(axes)
+    weights = np.abs(windows.band(order).dense(slice(None), slice(0, len(windows.grid)))).T
+    return np.asarray(weights[step:-1:step] / weights[step:-1:step].sum(axis=0))
 
 
 def least_points(axes: int, degree: int = LEAST_DEGREE) -> int:
@@ -141,17 +163,19 @@ class Tiler:
         places = [box.local(f.points.places[each]) for f, each in zip(self.pilots, chosen)]
         if not (covered := _covered(np.concatenate(places))).any():
             return tile
-        probes = centre_basis(self.axes, degree)[:, covered]
+        step = 1 if self.axes == 1 else 2
+        probes = probe_basis(self.axes, degree, step)
         fits = [
             polynomials.fit(at, f.values(each, self.levels), f.points.signs[each], degree, probes)
             for f, each, at in zip(self.pilots, chosen, places)
             if len(each)
         ]
-        leverage = np.median(np.concatenate([fit.leverage for fit in fits]), axis=(0, 2))
-        steady = lambda n: leverage[polynomials.size(self.axes, n) - 1] < 1
+        gains = np.median(np.concatenate([fit.leverage for fit in fits]), axis=0)
+        gain = lambda n: window_means(gains[n], self.axes, step, order=2)
+        steady = lambda n: np.median(gain(n)[covered]) < 1
         if not (degree := max(filter(steady, range(LEAST_DEGREE, degree + 1)), default=0)):
             return tile
-        tile = replace(tile, degree=degree, covered=covered)
+        tile = replace(tile, degree=degree, covered=covered & (gain(degree) < LOOSE))
         return self._judged(tile, fits, float(np.mean(list(map(len, chosen)))))
 
     def _judged(self, tile: Tile, fits: Sequence[polynomials.LocalFit], points: float) -> Tile:
@@ -189,9 +213,6 @@ def _covered(places: np.ndarray) -> np.ndarray:
     windows, ball = unit_windows(axes), np.pi ** (axes / 2) / gamma(axes / 2 + 1)
     reach = max(1.6 / DEGREES[axes], 2 * (10 / len(places) / ball) ** (1 / axes))
     step = 1 if axes < 3 else 2
-    nodes = lattice(windows.grid[::step], axes)
-    empty = np.isinf(KDTree(places).query(nodes, distance_upper_bound=reach)[0]).astype(float)
-    weights = windows.band(0).dense(slice(None), slice(0, len(windows.grid))).T[::step] * step
-    for _ in range(axes):
-        empty = empty.reshape(len(weights), -1).T @ np.abs(weights)
-    return np.asarray(empty.ravel() < 1e-3)
+    nodes = lattice(windows.grid[step:-1:step], axes)
+    empty = np.isinf(KDTree(places).query(nodes, distance_upper_bound=reach)[0])
+    return window_means(empty.astype(float), axes, step) < 1e-3

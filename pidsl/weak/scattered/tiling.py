@@ -19,26 +19,34 @@ from pidsl.weak.grid.layout import LEAST_SAMPLES, MOST_WINDOWS, choose_windows, 
 from pidsl.weak.grid.survey import Survey
 from pidsl.weak.grid.windows import Windows
 from pidsl.weak.scattered import polynomials
-from pidsl.weak.scattered.points import Frames, bounds_of, moving_frames, pilot_frames, pooled
+from pidsl.weak.scattered.points import (
+    Frames,
+    bounds_of,
+    moving_frames,
+    pilot_frames,
+    pooled,
+    without_dead_points,
+)
 from pidsl.weak.scattered.survey import survey
 from pidsl.weak.scattered.tiles import (
     DEGREES,
+    LOOSE,
     PILOT_POINTS,
     SPAN,
     UNRESOLVED,
     WINDOWS,
     Tile,
     Tiler,
-    ample_degree,
     centre_basis,
     least_points,
+    probe_basis,
     unit_windows,
+    window_means,
 )
 
 MOST_POINTS = 2**15  # that one polynomial is fitted to
 MOST_SETS = 64  # frames times fields that are fitted at once
 TASK_VALUES = 2**24  # a task takes several frames, since it must set up the fits anew
-LOOSE = 4.0  # a leverage: the fit has so many times the variance of one measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +110,8 @@ class Tiling:
 def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling:
     """`orders` holds the highest derivative along each axis."""
     rate, axes = orders[-1] if model.time else 0, len(model.space)
-    count = int(np.median([len(points) for points in run.points]))
-    sparse = bool(rate) and not run.fixed and count < least_points(axes, ample_degree(axes))
-    cloud = pooled(run) if sparse else run
+    sparse = bool(rate) and not run.fixed and _is_sparse(run, axes)
+    cloud = without_dead_points(pooled(run) if sparse else run)
     framed = bool(model.time) and not sparse
     _check_size(model, cloud, bounds := bounds_of(cloud), rate * framed)
     pilots, names = pilot_frames(cloud, bounds), sorted(cloud.fields)
@@ -148,6 +155,12 @@ def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling
         frames=frames,
         differenced=rate > 1,
     )
+
+
+def _is_sparse(cloud: Cloud, axes: int) -> bool:
+    """Whether a frame's few points say more together with those of its neighbours."""
+    count, long = np.median(list(map(len, cloud.points))), len(cloud.times) > 3 * DEGREES[axes + 1]
+    return bool(count < (2 * least_points(axes, DEGREES[axes]) if long else least_points(axes)))
 
 
 def _check_size(model: Model, cloud: Cloud, bounds: np.ndarray, rate: int) -> None:
@@ -227,6 +240,7 @@ def _fit(
     """(fields, polynomials, frames, 2, tiles), and (frames, tiles, windows)."""
     points, shape = frames.points, (len(levels), len(frames.fields[0]))
     axes = points.places.shape[1]
+    step = unit_windows(axes).half // 2  # the probes lie as far apart as the windows
     series = np.zeros((shape[0], polynomials.size(axes, DEGREES[axes]), shape[1], 2, len(tiles)))
     sound = np.zeros((shape[1], len(tiles), WINDOWS**axes), dtype=bool)
     for i, (tile, chosen) in enumerate(zip(tiles, members)):
@@ -237,11 +251,12 @@ def _fit(
                 frames.values(chosen, levels),
                 points.signs[chosen],
                 tile.degree,
-                centre_basis(axes, tile.degree),
+                probe_basis(axes, tile.degree, step),
             )
             both = np.nan_to_num([fit.coefficients, fit.error]).reshape(2, *shape, size)
             series[:, :size, :, :, i] = both.transpose(1, 3, 2, 0)
-            held = (fit.leverage[:, -1] < LOOSE).reshape(*shape, -1).all(axis=0)
+            gains = window_means(fit.leverage[:, -1].T, axes, step, order=2)
+            held = (gains < LOOSE).reshape(*shape, -1).all(axis=0)
             sound[:, i] = held & tile.covered
     return series, sound
 
