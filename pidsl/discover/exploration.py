@@ -107,7 +107,10 @@ def with_families(
     bases = _bases(ranking.searches[0].hypothesis, [ranking.leader.terms, *seeds])
     trials = fit.refined(fit.promising(families, bases, FAMILIES), 4)
     library = {**hypothesis.library, **costs([*seeds, *trials])}
-    wide = ranking.tried(hypothesis.over(library), [*seeds, *(t for t in trials if len(t) < SHORT)])
+    wide = ranking.tried(
+        hypothesis.over(library),
+        [*seeds, *(t for t in trials if len(t) < SHORT and len(ranking.study.params) == 1)],
+    )
     found = wide.searches[-1]
     laws: Laws = [found.terms(solution) for solution in found.leading(2 * LEADING)]
     laws = [*laws, *(_without(law, term) for law in laws[:2] for term in law)]

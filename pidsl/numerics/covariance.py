@@ -4,10 +4,12 @@ import numpy as np
 
 
 def student(freedom: float) -> float:
-    """The standard errors in half of a 95% interval, with so many degrees of freedom."""
-    from scipy.special import stdtrit
+    """The standard errors in half of a 95% interval, with so many degrees of freedom.
 
-    return float(stdtrit(max(freedom, 1), 0.975))
+    This series is within 0.5% of Student's t, and spares a short job the import of scipy.
+    """
+    series = (1.959964, 2.372271, 2.822499, 2.555850, 1.589534, 0.732898, 0.673189)
+    return float(np.polynomial.polynomial.polyval(1 / max(freedom, 1), series))
 
 
 def sandwich(slopes: np.ndarray, residuals: np.ndarray) -> np.ndarray:

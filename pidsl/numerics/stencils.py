@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 from math import factorial
 
 import numpy as np
@@ -107,8 +108,11 @@ def roughness(grid: np.ndarray, order: int) -> np.ndarray:
         nodes = np.arange(order + 1.0)[None]
     else:
         nodes = np.lib.stride_tricks.sliding_window_view(grid, order + 1)
-        nodes = (nodes - nodes[:, :1]) / (nodes[:, -1:] - nodes[:, :1])
-    weights = 1 / (nodes[:, :, None] - nodes[:, None, :] + np.eye(order + 1)).prod(axis=2)
+        nodes = np.subtract(nodes, nodes[:, :1], order="F")
+        nodes /= nodes[:, -1:].copy()
+    weights = np.ones(nodes.shape, order="F")
+    for i, j in permutations(range(order + 1), 2):
+        weights[:, i] /= nodes[:, i] - nodes[:, j]
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     return np.broadcast_to(weights, (len(grid) - order, order + 1))
 

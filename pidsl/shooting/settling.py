@@ -41,7 +41,7 @@ def settle(
                 break
             # The vague variance may have changed, which moves the volume but hardly the squares.
             change, now = after.squares - now.squares, _refined(after)
-            if abs(change) < tolerance and gain < 1 and now is after:
+            if abs(change) < tolerance and gain < 1 + tolerance and now is after:
                 break
         return now
 

@@ -12,6 +12,7 @@ from pidsl.shooting.settling import FINEST
 BREAK = 10  # times the usual step: no path is drawn across a longer one
 ENOUGH_NODES = 600  # in all; more are averaged, as far as that loses nothing
 FEWEST_IN_STRETCH = 40
+JUDGED_STRETCHES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,24 +56,24 @@ def thinned(stretches: Sequence[Stretch]) -> list[Stretch]:
 
     All stretches get bins of one size, so that their noise stays alike.
     """
-    thin, width = list(stretches), 2
-    sizes = np.nanstd(np.concatenate([s.samples for s in stretches]), axis=0)
-    noise = _roughness(thin) if sum(map(len, thin)) >= 2 * ENOUGH_NODES else None
-    while noise is not None and sum(map(len, thin)) >= 2 * ENOUGH_NODES:
-        if min(map(len, thin)) < 2 or np.median(list(map(len, thin))) < 2 * FEWEST_IN_STRETCH:
+    lengths, width = np.array(list(map(len, stretches))), 1
+    some = [s for s in stretches if len(s) > 4][:: 1 + len(stretches) // JUDGED_STRETCHES]
+    widest = min(lengths.sum() / ENOUGH_NODES, np.median(lengths) / FEWEST_IN_STRETCH)
+    if widest < 2:
+        return list(stretches)
+    sizes, noise = np.nanstd(np.concatenate([s.samples for s in some]), axis=0), _roughness(some)
+    while 2 * width <= widest:
+        rough = _roughness([_binned(stretch, 2 * width) for stretch in some])
+        if not (rough <= noise / width + (10 * FINEST * sizes) ** 2).all():
             break
-        thinner = [_binned(stretch, width) for stretch in stretches]
-        if not (_roughness(thinner) <= 2 * noise / width + (10 * FINEST * sizes) ** 2).all():
-            break
-        thin, width = thinner, 2 * width
-    return thin
+        width *= 2
+    return [_binned(s, width) if len(s) >= 2 * width > 2 else s for s in stretches]
 
 
 def _roughness(stretches: Sequence[Stretch]) -> np.ndarray:
     """Each field's mean square under fourth differences: the noise, and what is not resolved."""
-    some = [s for s in stretches if len(s) > 4][:: 1 + len(stretches) // 50]
-    parts = [rough_part(s.samples.T, roughness(s.times, 4)) for s in some]
-    squares = np.hstack([np.zeros((stretches[0].samples.shape[1], 0)), *parts]) ** 2
+    parts = [rough_part(s.samples.T, roughness(s.times, 4)) for s in stretches if len(s) > 4]
+    squares = np.hstack(parts) ** 2
     return np.asarray(np.nansum(squares, axis=1) / np.maximum(np.isfinite(squares).sum(axis=1), 1))
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
+from pidsl.numerics.covariance import student
 from pidsl.numerics.linear import least_squares
 from pidsl.numerics.nonlinear import descend, search
 
@@ -35,3 +37,8 @@ def test_bounds_hold_and_a_start_that_blows_up_comes_last():
     assert free.values[0] == pytest.approx([9, 2]) and free.squares[1] == np.inf
     bounds = np.array([0.1, 0]), np.array([20, 1.5])
     assert descend(residuals, starts, bounds=bounds).values[0, 1] == 1.5
+
+
+@pytest.mark.parametrize("freedom", [1, 1.5, 2, 3, 7, 40, 1e6])
+def test_students_t(freedom):
+    assert student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=5e-3)

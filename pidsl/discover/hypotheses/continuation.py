@@ -25,7 +25,9 @@ def continuations(hypothesis: Hypothesis, law: Sequence[Term], steps: int) -> li
             further = (
                 t for t in _series(hypothesis, first, term, ratio) if t.components not in own
             )
-            chain = list(islice(further, steps))
+            # Products of many derivatives in space are slow to integrate, and too noisy to tell.
+            rough = any(any(atom.orders[:-1]) for part in term.components for atom in part.atoms())
+            chain = list(islice(further, 1 if rough else steps))
             found[tuple(term.components for term in chain)] = chain
     return list(found.values())
 

@@ -39,10 +39,9 @@ def with_carriers(dictionary: Dictionary, terms: list[int], weight: float) -> li
     return list({tuple(sorted(c for own in picks for c in own[i])): None for i in (0, -1)})
 
 
-def _beyond(dictionary: Dictionary, terms: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _beyond(factors: np.ndarray, terms: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """With these terms fitted in each run: every column's square, its product with the residual,
     and the residual's square."""
-    factors = dictionary.factors
     frames = np.linalg.qr(factors[:, :, terms])[0]
     rest = factors - frames @ (frames.transpose(0, 2, 1) @ factors)
     squares, products = (rest**2).sum(axis=1), (rest * rest[:, :, -1:]).sum(axis=1)
@@ -51,7 +50,7 @@ def _beyond(dictionary: Dictionary, terms: list[int]) -> tuple[np.ndarray, np.nd
 
 
 def _best_term(dictionary: Dictionary, terms: list[int], costs: np.ndarray) -> int:
-    squares, products, residual = _beyond(dictionary, terms)
+    squares, products, residual = _beyond(dictionary.factors, terms)
     left = np.maximum(residual[:, None] - products**2 / squares, 1e-14 * residual[:, None])
     scores = np.log(left.sum(axis=0)) + costs
     scores[terms] = np.inf
@@ -66,10 +65,11 @@ def _carriers(
     The best single product is often a mean of the true ones, as sqrt(k1*k2) is for k1 + k2, so a
     sum is not built on it. Each of the simplest products starts one of its own.
     """
-    squares, products, residual = _beyond(dictionary, others)
+    own = dictionary.factors[:, :, [*others, term, -1]]
+    squares, products, residual = _beyond(own, list(range(len(others))))
     columns = dictionary.columns_of(term)[:CARRIERS]
-    lengths, costs = np.sqrt(squares[:, term]), weight * dictionary.cost[columns]
-    values, wanted = dictionary.multipliers(columns) * lengths[:, None], products[:, term] / lengths
+    lengths, costs = np.sqrt(squares[:, -1]), weight * dictionary.cost[columns]
+    values, wanted = dictionary.multipliers(columns) * lengths[:, None], products[:, -1] / lengths
     values = values / (np.linalg.norm(values, axis=0) + 1e-300)
     free = max(residual.sum() - wanted @ wanted, 1e-14 * residual.sum())
     sums, last, starts = list[list[int]](), np.inf, np.zeros((1, 0), dtype=int)

@@ -19,12 +19,13 @@ def residuals(
 
 def misfits(dictionary: Dictionary, solution: Solution) -> np.ndarray:
     """For each run, the mean squares of its target, its residual, and what noise leaves of that."""
-    levels = []
+    levels, combination = [], np.r_[-solution.coefficients, 1]
     for run, rows in enumerate(dictionary.rows):
-        residual, noise = (
-            np.mean(residuals(dictionary, solution, run, twin) ** 2) for twin in (False, True)
+        design, twin = (dictionary.design(run, solution.subset, noise) for noise in (False, True))
+        target, residual, noise = (
+            np.vdot(part, part) / max(part.size, 1)
+            for part in (design[..., -1], design @ combination, twin @ combination)
         )
-        target = np.mean(dictionary.design(run, ()) ** 2)
         levels.append((target, residual, excess(rows.independent, residual, noise)))
     return np.array(levels)
 

@@ -14,8 +14,8 @@ from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.results.findings import Finding
 from pidsl.symbolic.library.terms import Generator, Term
 
-DELAYS = 40  # that are tried, from one step to a quarter of a run
-CLOSER = 10  # the factor by which a delay must cut the squared residual
+DELAYS = 120  # that are tried, from one step to a quarter of a run
+CLOSER = 5  # the factor by which a delay must cut the squared residual
 PILED = 5  # times as many samples at an extreme as at the next level
 
 

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from pidsl.discover import exploration
+from pidsl.discover.exploration import LEADING
 from pidsl.discover.hypotheses.hypothesis import Hypothesis
 from pidsl.discover.hypotheses.inner import Family, own_families
 from pidsl.discover.hypotheses.plain import stages
@@ -129,7 +130,12 @@ def _within(law: Sequence[Term], other: Sequence[Term]) -> bool:
 def _first_path(dynamics: Dynamics) -> Regression:
     values = np.array(list(dynamics.unknowns.values()))
     start = first_trajectory(dynamics.equations, dynamics.nodes(), values)
-    now = settle(dynamics.equations, start, PASSES if len(values) else 2)
+    now = settle(
+        dynamics.equations,
+        start,
+        PASSES if len(values) else 2,
+        tolerance=1 + len(start.nodes) / 1e3,
+    )
     if now is None or now.rows.sum() < FEWEST_ROWS:
         count = int(start.nodes.seen.sum())
         cause = f"the runs have {count} samples in all, and too few of them follow another"
@@ -170,5 +176,14 @@ def _on_all_samples(dynamics: Dynamics, rankings: Sequence[Ranking]) -> list[Ran
         ]
         library = {t: c.hypothesis.library[t] for c in laws for t in c.terms}
         narrow = ranking.leader.hypothesis.over(library)
-        found.append(Ranking(search(narrow, dynamics.study(now, i), seeds=[ranking.leader.terms])))
+        found.append(
+            Ranking(
+                search(
+                    narrow,
+                    dynamics.study(now, i),
+                    seeds=[c.terms for c in laws[:LEADING]],
+                    grow=False,
+                )
+            )
+        )
     return found

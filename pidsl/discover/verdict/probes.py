@@ -32,14 +32,14 @@ class Probes:
 
     def __init__(self, model: Model, study: Study, identities: Iterable[Polynomial]) -> None:
         self.study, self.runs = study, np.arange(POINTS) * len(study.params) // POINTS
-        self._constants = [constants_of(model, study.params[run]) for run in self.runs.tolist()]
+        self._constants = [constants_of(model, params) for params in study.params]
         self._reduced = cache(Relations(identities).reduce)
         self.drawn: dict[Atom, np.ndarray] = {}
         self._evaluate = Evaluator(self.value)
 
     def value(self, atom: Atom) -> np.ndarray:
         if not atom.orders and atom.axis < 0:
-            return np.array([run.get(atom.name, 1.0) for run in self._constants])
+            return np.array([run.get(atom.name, 1.0) for run in self._constants])[self.runs]
         if atom not in self.drawn:
             low, high = self.study.extent(atom)
             margin = BEYOND * (high - low) * bool(atom.orders)
