@@ -26,7 +26,7 @@ from pidsl.symbolic.library.terms import Generator, Term
 
 MOST_TERMS = 250  # the lightest
 MOST_FAMILIES = 100
-INNER_COST = 2.0
+INNER_COST = 6.0  # as much as a light term, so a polynomial is not outbid by a shape of as many numbers
 FAR = 10  # a field whose middle is this many half-ranges from zero has collinear powers
 HALF = Fraction(1, 2)
 

@@ -71,7 +71,7 @@ def judged(ranking: Ranking, r2: float, probes: Probes) -> Verdict:
     beliefs = np.array([c.score - TERM_COST * len(c.terms) for c in contenders])
     odds = np.exp((beliefs.min() - beliefs) / (2 * TEMPER))
     rivals = [_rival(ranking, probes, law, *pair) for pair in zip(contenders, odds / odds.sum())]
-    ahead = (c for c in contenders if c.score < leader.score)
+    ahead = (c for c in contenders if c.score < leader.score and c.form != leader.form)
     rivals.sort(key=lambda rival: -rival.doubt)
     scattered = leader.misfit > MATERIAL and hidden_parameter(leader)
     left = lambda c: excess(c.dictionary.independent, c.solution.residual, c.solution.noise)
