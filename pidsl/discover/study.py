@@ -24,6 +24,11 @@ class Study(Protocol):
         """The range of a field, a derivative or a coordinate in the data."""
 
 
+class SeriesStudy(Study, Protocol):
+    def stride(self, atom: Atom) -> float:
+        """How far a field typically moves from one sample to the next."""
+
+
 def is_positive(study: Study, atom: Atom) -> bool:
     """Whether a field varies, and stays above zero but for its noise."""
     low, high = study.extent(atom)

@@ -27,6 +27,7 @@ class Trajectory:
     variances: np.ndarray  # of the samples; anything where there is none
     drift: np.ndarray  # the variance that the law's error adds to each state, in a unit of time
     floors: np.ndarray  # the least that the variances may be learnt to be
+    ceilings: np.ndarray  # and the most that each column's mean may be
 
     @property
     def miss(self) -> float:

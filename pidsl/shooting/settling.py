@@ -108,10 +108,7 @@ def _with_likeliest_errors(now: Regression) -> tuple[Regression, float]:
     misses = now.misses - np.tensordot(now.change, now.steps.slopes, 1)
     learnt = now.rows & np.isnan(t.nodes.stated)
     freedom = max(1, now.rows.sum() - len(t.values))
-    room = (
-        np.median(r[rows]) for r, rows in zip((t.floors / t.variances).T, learnt.T) if rows.any()
-    )
-    lowest = max(room) if learnt.any() and learnt.sum() == now.rows.sum() else None
+    lowest, highest = _room(t, learnt) if learnt.sum() == now.rows.sum() > 0 else (1.0, 1.0)
     slight = (
         (t.noise_shares.min() * t.sizes[: len(forced)]) ** 2 / t.nodes.steps.sum() / len(misses)
     )
@@ -122,20 +119,28 @@ def _with_likeliest_errors(now: Regression) -> tuple[Regression, float]:
         trial = now.under(t.variances, drift)
         left = trial.whitening(misses)
         squares = float(np.vdot(left, left))
-        level = 1.0 if lowest is None else max(squares / freedom, lowest)
+        level = max(min(squares / freedom, highest), lowest)
         price = DRIFT_PRICE * np.log1p(drift / slight).sum()
         score = squares / level + freedom * np.log(level) + trial.volume + price
         return float(np.nan_to_num(score, nan=np.inf)), drift, level, left
 
     first = best = judged(t.drift)
     for which in (forced, *(np.eye(len(forced))[forced] if forced.sum() > 1 else ())):
-        for factor in (1e-4, 1e2, 0.1) if which is forced else (1e-2, 10):
+        for factor in (1e-4, 1e2, 0.1, 3) if which is forced else (1e-2, 10):
             while (trial := judged(best[1] * factor**which))[0] < best[0] - DRIFT_PRICE:
                 best = trial
     _, drift, level, left = best
     variances = _likeliest_variances(t, left * np.sqrt(now.rows.sum() / freedom), learnt)
     changed = np.log(variances[learnt] / t.variances[learnt])
     return now.under(variances, drift * level), first[0] - best[0] + float(changed @ changed) / 10
+
+
+def _room(t: Trajectory, learnt: np.ndarray) -> tuple[float, float]:
+    """The factors by which all variances together may still fall and rise."""
+    own = [(i, rows) for i, rows in enumerate(learnt.T) if rows.any()]
+    lowest = max(np.median(t.floors[rows, i] / t.variances[rows, i]) for i, rows in own)
+    highest = min(t.ceilings[i] / t.variances[rows, i].mean() for i, rows in own)
+    return float(lowest), float(highest)
 
 
 def _likeliest_variances(t: Trajectory, whitened: np.ndarray, learnt: np.ndarray) -> np.ndarray:
@@ -145,6 +150,7 @@ def _likeliest_variances(t: Trajectory, whitened: np.ndarray, learnt: np.ndarray
         rows = learnt[:, i]
         noise = likeliest_noise(whitened[rows, i] * np.sqrt(t.variances[rows, i]), t.path[rows, i])
         own = noise.deviations(t.path[:, i]) ** 2
+        own *= min(1, t.ceilings[i] / own[rows].mean())
         own = np.maximum(own, np.maximum(QUIETEST**2 * own.mean(), t.floors[:, i]))
         variances[:, i] = np.where(np.isnan(t.nodes.stated[:, i]), own, t.nodes.stated[:, i])
     return variances

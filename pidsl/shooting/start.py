@@ -38,7 +38,21 @@ def first_trajectory(
         variances, np.maximum(FINEST * sizes, QUIETEST * rough.mean(axis=0) ** 0.5) ** 2
     )
     drift = (FIRST_NOISE * sizes[: len(equations.states)]) ** 2 / step * equations.forced
-    return Trajectory(nodes, path, np.asarray(values, dtype=float), sizes, variances, drift, floors)
+    ceilings = np.maximum([_ceiling(nodes, i) for i in range(len(sizes))], 2 * floors.mean(axis=0))
+    values = np.asarray(values, dtype=float)
+    return Trajectory(nodes, path, values, sizes, variances, drift, floors, ceilings)
+
+
+def _differences(nodes: Nodes, column: int, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """Within each stretch, scaled so that noise keeps its size; and their middle samples."""
+    seen = nodes.seen[:, column]
+    samples, stretch = nodes.samples[seen, column], np.cumsum(nodes.fresh)[seen]
+    if len(samples) <= order:
+        return np.zeros(0), np.zeros(0)
+    times = np.cumsum(nodes.steps + nodes.fresh * (nodes.steps.max() or 1))[seen]
+    whole = stretch[order:] == stretch[:-order]
+    rough = rough_part(samples, roughness(times, order))
+    return rough[whole], samples[order // 2 : -order // 2][whole]
 
 
 def _rough_variances(nodes: Nodes, values: np.ndarray, column: int) -> np.ndarray:
@@ -46,17 +60,18 @@ def _rough_variances(nodes: Nodes, values: np.ndarray, column: int) -> np.ndarra
 
     Noise looks the same under differences of any order, and what is left of a signal keeps falling.
     """
-    seen = nodes.seen[:, column]
-    times = np.cumsum(nodes.steps + nodes.fresh * nodes.steps.max())[seen]
-    samples, stretch, rough = values[seen], np.cumsum(nodes.fresh)[seen], []
-    for order in (6, 8):
-        if (whole := stretch[order:] == stretch[:-order]).sum() < FEWEST_DIFFERENCES:
-            return 0 * values
-        middles = samples[order // 2 : -order // 2][whole]
-        rough.append((rough_part(samples, roughness(times, order))[whole], middles))
+    rough = [_differences(nodes, column, order) for order in (6, 8)]
+    if len(rough[1][0]) < FEWEST_DIFFERENCES:
+        return 0 * values
     noise = likeliest_noise(*rough[1])
     coarse, fine = (np.median(np.abs(r) / noise.deviations(m)) / MEDIAN_SIZE for r, m in rough)
     return np.nan_to_num(noise.deviations(values) * fine * (fine > 0.8 * coarse)) ** 2
+
+
+def _ceiling(nodes: Nodes, column: int) -> float:
+    """Noise cannot be rougher than the samples are. A poor law would call the signal noise."""
+    rough = _differences(nodes, column, 4)[0]
+    return float(np.mean(rough**2) * (1 + 10 / len(rough) ** 0.5)) if len(rough) > 3 else np.inf
 
 
 def bridged(samples: np.ndarray, times: np.ndarray, stretch: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 
 from pidsl.discover.hypotheses.hypothesis import Hypothesis, priced
 from pidsl.discover.hypotheses.inner import Family, Inner, ShapedTerm
-from pidsl.discover.study import Study, is_positive
+from pidsl.discover.study import SeriesStudy, Study, is_positive
 from pidsl.model import expression
 from pidsl.model.components import Expander
 from pidsl.model.dimension import DIMENSIONLESS, Dimension, Exact
@@ -26,7 +26,7 @@ from pidsl.symbolic.library.terms import Generator, Term
 
 MOST_TERMS = 250  # the lightest
 MOST_FAMILIES = 100
-INNER_COST = 6.0  # as much as a light term, so a polynomial is not outbid by a shape of as many numbers
+INNER_COST = 6.0  # as much as a light term, so a shape does not outbid a polynomial as long
 FAR = 10  # a field whose middle is this many half-ranges from zero has collinear powers
 HALF = Fraction(1, 2)
 
@@ -44,7 +44,7 @@ class Shape:
     own: bool = False  # whether its own field may multiply it
 
 
-def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[Family]]:
+def rate_laws(plain: Hypothesis, study: SeriesStudy) -> tuple[dict[Term, float], list[Family]]:
     """The terms with no inner constant, and the families of those with some.
 
     A term is a shape, alone or times a field; or a product of two shapes with no constant.
@@ -77,7 +77,7 @@ def rate_laws(plain: Hypothesis, study: Study) -> tuple[dict[Term, float], list[
     return {term: costs[term] for term in terms if term not in starts}, families
 
 
-def _products(generator: Generator, study: Study) -> Iterator[tuple[Shape, ...]]:
+def _products(generator: Generator, study: SeriesStudy) -> Iterator[tuple[Shape, ...]]:
     factors = [factor for factor in generator.factors if factor.node.op == "name"]
     if (direction := generator.task.target.direction).rank or direction.odd:
         alike = [f for f in factors if generator.model.quantities[f.name].direction == direction]
@@ -163,7 +163,7 @@ def _differences(variables: Sequence["_Variable"]) -> Iterator[Shape]:
     ):
         between, both = _minus(a.node, b.node), (a.factor, b.factor)
         yield Shape(between, both, a.dimension, 1.5)
-        if a.dimension.dimensionless:
+        if a.turns and b.turns:
             weight = max(a.periodic, b.periodic) + 0.5
             yield Shape(call("sin", between), both, DIMENSIONLESS, weight)
             yield Shape(call("cos", between), both, DIMENSIONLESS, weight + 1)
@@ -180,12 +180,14 @@ def _over(a: Node, b: Node) -> Node:
 class _Variable:
     """A field or one of its rates, and the shapes that its unit and its range allow."""
 
-    def __init__(self, generator: Generator, study: Study, factor: Factor) -> None:
+    def __init__(self, generator: Generator, study: SeriesStudy, factor: Factor) -> None:
         self.model, self.factor, self.dimension = generator.model, factor, factor.dimension
         self.node, self.shapes = _node(factor), 0
         [atom] = generator.expand(self.node).item().atoms()
         self.low, self.high = study.extent(atom)
         self.positive = is_positive(study, atom)
+        # The sine of a number that leaps by radians between samples is noise.
+        self.turns = self.dimension.dimensionless and study.stride(atom) < 1
         # The weight of its sine. An undeclared angle shows itself by spanning about a turn.
         angle = self.model.owners[atom.name].unit.radians != 0
         self.periodic = (
@@ -197,12 +199,11 @@ class _Variable:
 
     def fixed(self) -> Iterator[Shape]:
         x = self.node
-        if self.dimension.dimensionless:
+        if self.turns:
             yield from (self._shape(call(f, x), 0, self.periodic) for f in ("sin", "cos"))
-            yield from (
-                self._shape(n, 0, 3)
-                for n in (call("tan", x), _over(call("cos", x), call("sin", x)))
-            )
+            ratios = call("tan", x), _over(call("cos", x), call("sin", x))
+            yield from (self._shape(ratio, 0, 3) for ratio in ratios)
+        if self.dimension.dimensionless:
             yield self._shape(call("exp", call("neg", x)), 0, 3)
         powers: dict[Exact, float] = {5: 4}
         if self.positive:

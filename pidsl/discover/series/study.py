@@ -34,7 +34,7 @@ class Independent:
 
 @dataclass(frozen=True, eq=False)
 class ShootingStudy:
-    """Implements `Study`. Runs with the same params make one system."""
+    """Implements `SeriesStudy`. Runs with the same params make one system."""
 
     tolerated: ClassVar[float] = 0.1  # integration has already smoothed much of a law's error
     record: Record
@@ -71,6 +71,11 @@ class ShootingStudy:
     def extent(self, atom: Atom) -> tuple[float, float]:
         values = self._value(atom)
         return float(np.min(values)), float(np.max(values))
+
+    def stride(self, atom: Atom) -> float:
+        nodes = self.now.trajectory.nodes
+        values = np.resize(self._value(atom), len(nodes))[nodes.seen.any(axis=1)]
+        return float(np.median(np.abs(np.diff(values))))
 
     def systems(self, generator: Generator, terms: Sequence[Term]) -> list[System]:
         slots = generator.task.target.slots
