@@ -51,3 +51,6 @@ class _Ranges:
 
     def extent(self, atom: Atom) -> tuple[float, float]:
         return self.extents.get(atom, (0.0, 0.0))
+
+    def stride(self, atom: Atom) -> float:
+        return 0.0  # a fitted path is resolved

@@ -22,7 +22,7 @@ from pidsl.discover.selection.score import SYSTEMATIC_SAMPLES
 from pidsl.discover.selection.search import search
 from pidsl.discover.series.dynamics import Dynamics
 from pidsl.discover.series.record import Record
-from pidsl.discover.study import Study
+from pidsl.discover.study import SeriesStudy, Study
 from pidsl.discover.verdict.verdict import LEAST_R2, MATERIAL
 from pidsl.model.errors import PidslError
 from pidsl.model.progress import stage, tracked
@@ -52,13 +52,13 @@ class Question:
     def plain(self, study: Study, last: Sequence[Term]) -> Ranking:
         return exploration.first_ranking(iter(self.stages), study, [last])
 
-    def enriched(self, ranking: Ranking, last: Sequence[Term]) -> Ranking:
+    def enriched(self, ranking: Ranking, study: SeriesStudy, last: Sequence[Term]) -> Ranking:
         """A user who chose a family of terms gets no others, and an exact law needs none."""
         exact = ranking.leader.solution.expected < ranking.evidence.precision
         if self.generator.task.family_chosen or exact:
             return ranking
         if self._rich is None:
-            plain, study = ranking.searches[0].hypothesis, ranking.study
+            plain = ranking.searches[0].hypothesis
             terms, families = rate_laws(plain, study)
             library = {**plain.library, **centred_powers(plain, study), **terms}
             self._rich = plain.over(library), [*own_families(self.stages[0], study), *families]
@@ -84,14 +84,13 @@ def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
     laws, seen, rich, tight = range(len(questions)), set[object](), False, False
     for count in tracked(range(MOST_ROUNDS), "rounds"):
         drifting = [i for i in laws if not tight and _drifts(dynamics, now, i)]
-        view, lasts = (
-            now.with_less_drift(dynamics.mask(drifting)),
-            [dynamics.terms(now, i) for i in laws],
-        )
-        rankings = [questions[i].plain(dynamics.study(view, i), lasts[i]) for i in laws]
+        view = now.with_less_drift(dynamics.mask(drifting))
+        studies = [dynamics.study(view, i) for i in laws]
+        lasts = [dynamics.terms(now, i) for i in laws]
+        rankings = [questions[i].plain(studies[i], lasts[i]) for i in laws]
         stalled = count == PLAIN_ROUNDS or _forms(_chosen(rankings, drifting)) in seen
         if rich := rich or stalled or not drifting:
-            rankings = [questions[i].enriched(rankings[i], lasts[i]) for i in laws]
+            rankings = [questions[i].enriched(rankings[i], studies[i], lasts[i]) for i in laws]
         chosen, leaders = _chosen(rankings, drifting), _chosen(rankings, [])
         choices = {_forms(chosen), _forms(leaders)} if rich else {_forms(chosen)}
         repeated, seen = bool(choices & seen), seen | choices
