@@ -52,7 +52,7 @@ def with_mode(polynomial: Polynomial, k: int) -> Polynomial:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ModeSum:
     """The weighted sum of the first `modes`, over a range of each argument. All is in SI."""
 
     ranges: tuple[tuple[float, float], ...]

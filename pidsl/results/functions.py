@@ -11,7 +11,7 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.quantity import Quantity
-from pidsl.model.series import Series
+from pidsl.model.series import ModeSum
 
 RIM = 0.1  # of a range, at each end: few windows reach there
 LOOSE = 0.3  # a typical margin, over the function's size
@@ -23,14 +23,14 @@ class LearntFunction:
 
     model: Model
     name: str
-    series: Series
+    series: ModeSum
     spread: np.ndarray  # times its transpose, the squared 95% margins of the series's weights
     relative: bool = False  # only its changes are known; its mean is taken as zero
     formula: sp.Expr | None = None  # in SI, where one lies within the band
 
     @classmethod
     def of(
-        cls, model: Model, name: str, series: Series, modes: Sequence[int], margins: np.ndarray
+        cls, model: Model, name: str, series: ModeSum, modes: Sequence[int], margins: np.ndarray
     ) -> "LearntFunction":
         """`margins` is the covariance, at 95%, of the weights of these modes."""
         variances, axes = np.linalg.eigh(margins)

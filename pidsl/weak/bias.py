@@ -9,13 +9,13 @@ import numpy as np
 from pidsl.model.polynomial import Atom, Monomial, Polynomial
 from pidsl.numerics.stencils import differences
 from pidsl.weak.by_parts import holds_field
-from pidsl.weak.grid.layout import Layout
+from pidsl.weak.grid.layout import GridLayout
 from pidsl.weak.grid.survey import NEGLIGIBLE
 
 FUNCTION_TERMS = 2  # of the series, for sin and the like; it ends by itself for a polynomial
 
 
-def noisy_fields(layout: Layout) -> frozenset[str]:
+def noisy_fields(layout: GridLayout) -> frozenset[str]:
     surveys = layout.surveys.items()
     return frozenset(n for n, s in surveys if s.white and s.noise > NEGLIGIBLE * s.deviation)
 
@@ -49,7 +49,7 @@ def unbiased(
     )
 
 
-def covariance(layout: Layout, a: Atom, b: Atom) -> float:
+def covariance(layout: GridLayout, a: Atom, b: Atom) -> float:
     """Of the noise in two derivatives of one field, from its spectrum along each axis."""
     survey = layout.surveys[a.name]
     total = survey.noise**2

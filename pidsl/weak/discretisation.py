@@ -11,11 +11,11 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.progress import tracked
 from pidsl.weak.grid.integration import GridIntegrals
-from pidsl.weak.grid.layout import Layout, lay_out, supported_order
+from pidsl.weak.grid.layout import GridLayout, lay_out, supported_order
 from pidsl.weak.scattered.integration import TileIntegrals
 from pidsl.weak.scattered.tiling import Tiling, tile
 
-Discretisation = Layout | Tiling
+Discretisation = GridLayout | Tiling
 SLACK = 1e-6  # of a range: the rounding of coordinates that were saved with few digits
 
 
@@ -42,7 +42,7 @@ def discretise(
 
 
 def integrals_of(layout: Discretisation) -> GridIntegrals | TileIntegrals:
-    return GridIntegrals(layout) if isinstance(layout, Layout) else TileIntegrals(layout)
+    return GridIntegrals(layout) if isinstance(layout, GridLayout) else TileIntegrals(layout)
 
 
 def highest_order(model: Model, runs: Sequence[Run | Cloud]) -> tuple[int, str, int]:

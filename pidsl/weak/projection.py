@@ -11,11 +11,11 @@ from pidsl.model.numeric import evaluate_monomial
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.model.progress import tracked
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.series import Series, mode_name, modes
+from pidsl.model.series import ModeSum, mode_name, modes
 from pidsl.numerics.system import System
 from pidsl.weak.by_parts import LEVEL, Orders, integrator, is_homogeneous, varies
 from pidsl.weak.discretisation import Discretisation, integrals_of
-from pidsl.weak.recipe import Constants, Piece
+from pidsl.weak.recipe import Constants, Summand
 from pidsl.weak.rows import LEAST_WINDOWS, Rows
 
 Column = Sequence[Polynomial]  # the components of a term
@@ -126,7 +126,7 @@ class Projection:
     def _integrate(self, integrands: Sequence[Integrand], values: Constants) -> list[np.ndarray]:
         pieces = [piece for i, each in enumerate(integrands) for piece in self._pieces(i, each)]
         functions = {
-            mode_name(q.name, k): Series(ranges, weights)
+            mode_name(q.name, k): ModeSum(ranges, weights)
             for q in self.model.having(Role.FUNCTION)
             for ranges in [self.ranges(q.name)]
             for k, weights in enumerate(np.eye(len(modes(len(ranges)))))
@@ -143,13 +143,13 @@ class Projection:
             raise PidslError(f"{cause} with no gap, and at least {LEAST_WINDOWS} are needed")
         return found
 
-    def _pieces(self, column: int, integrand: Integrand) -> Iterator[Piece]:
+    def _pieces(self, column: int, integrand: Integrand) -> Iterator[Summand]:
         for axis, polynomial in integrand:
             for moved, inner in self._by_parts(polynomial, axis):
                 for m, c in inner.terms.items():
                     varying = tuple(f for f in m if varies(f[0]))
                     constant = tuple(f for f in m if not varies(f[0]))
-                    yield Piece(column, moved, varying, constant, float(c))
+                    yield Summand(column, moved, varying, constant, float(c))
 
     def _by_parts(self, part: Polynomial, axis: int | None) -> Iterator[tuple[Orders, Polynomial]]:
         by_parts = integrator(len(self.model.axes), self._identities)

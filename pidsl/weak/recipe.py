@@ -14,10 +14,10 @@ from pidsl.weak.by_parts import Orders
 
 # For each product and each derivative moved off it: the columns that hold it, and how many times.
 Recipe = Mapping[Monomial, Mapping[Orders, tuple[list[int], list[float]]]]
-Constants = Mapping[str, Any]  # a number for each constant, and a `Series` for each function
+Constants = Mapping[str, Any]  # a number for each constant, and a `ModeSum` for each function
 
 
-class Piece(NamedTuple):
+class Summand(NamedTuple):
     """A column holds this number times the constant product times a derivative of the other."""
 
     column: int
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
 
 
 def recipe_of(
-    pieces: Iterable[Piece],
+    pieces: Iterable[Summand],
     constants: Constants,
     standing_for: Callable[[Monomial], Iterable[tuple[Monomial, float]]] = lambda m: [(m, 1.0)],
 ) -> Recipe:

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import sympy as sp
 import xarray as xr
 from scipy.integrate import solve_ivp
 
@@ -13,6 +14,13 @@ from tests.discover.systems import LINE, discover, noisy, notes
 
 X, T = np.linspace(0, 2 * np.pi, 96, endpoint=False), np.linspace(0, 2, 70)
 FIELD = LINE + "field c [1]\n"
+
+
+@pytest.fixture(autouse=True)
+def without_formulas(request, monkeypatch):
+    """Their search takes longer than all else here."""
+    if "formula" not in request.node.name:
+        monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: None)
 
 
 def slope(f, axis=-1):
@@ -162,3 +170,13 @@ def test_the_library_lists_where_a_function_may_stand():
     library = pidsl.parse(FIELD + "unknown D(x) [m^2/s]\ndiscover dt(c)").library()
     assert "∂(D(x) ∂c/∂x)/∂x" in str(library)
     assert "present" in library.why("div(D*grad(c))") and "absent" in library.why("D*c^9*lap(c)")
+
+
+def test_a_formula_is_found_and_saved(tmp_path):
+    text = "space x [cm]\ntime t [s]\nfield c [1]\nunknown D(x) [cm^2/s]\ndiscover dt(c)"
+    data = noisy(solved("layers"), 0.003)
+    discover(text, data.assign_coords(x=100 * data.x)).save(tmp_path / "result.json")
+    [result] = pidsl.load_results(tmp_path / "result.json")
+    beyond, formula = np.linspace(7, 9, 5), result.unknowns["D"].formula
+    assert sp.lambdify("x", formula)(beyond) == pytest.approx(diffusivity(beyond), abs=2e-3)
+    assert "for D in m^2/s and x in m" in str(result)

@@ -26,7 +26,8 @@ def test_the_term_that_a_curl_lacks_is_named():
     assert not result.found and "dot(V, grad(V))" in notes(result)
 
 
-def test_two_functions_with_their_bands(tmp_path):
+def test_two_functions_with_their_bands(tmp_path, monkeypatch):
+    monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: None)  # it takes seconds
     text = FUNCTIONS + "fit dt(c) = div(D(x)*grad(c)) + q(x)"
     run(text, noisy(solved("heated layers"), 0.003)).save(tmp_path / "fit.json")
     [result] = pidsl.load_results(tmp_path / "fit.json")

@@ -22,7 +22,7 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.quantity import Direction, Quantity, Role
 from pidsl.model.recharting import in_chart, radial_charts, space_line
-from pidsl.model.series import Series
+from pidsl.model.series import ModeSum
 from pidsl.model.units import si_unit
 from pidsl.numerics.linear import least_squares
 from pidsl.symbolic.group import declared_names, unused
@@ -115,7 +115,7 @@ def _likeliest(leader: Candidate, study: WeakStudy) -> list[_Variation]:
     variations, misfit = [], max(solution.residual - solution.noise, 1e-300)
     for place, axis in enumerate(model.axes):
         low, high = study.extent(model.atom(axis))
-        series = Series(((low, high),), np.zeros(0))
+        series = ModeSum(((low, high),), np.zeros(0))
         if high > low and count > 1:
             shapes = np.column_stack([series.mode(k, [centres[:, place]]) for k in range(count)])
             for column, key, dimension, direction in _coefficients(leader, design):

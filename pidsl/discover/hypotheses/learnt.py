@@ -18,7 +18,7 @@ from pidsl.discover.study import Study
 from pidsl.model.errors import PidslError
 from pidsl.model.polynomial import Polynomial
 from pidsl.model.quantity import Role
-from pidsl.model.series import MODE_COST, Series, best_count, with_mode, with_spares
+from pidsl.model.series import MODE_COST, ModeSum, best_count, with_mode, with_spares
 from pidsl.numerics.linear import nested_squares
 from pidsl.symbolic.library.functions import function_terms, functions_in, functions_of, is_linear
 from pidsl.symbolic.library.terms import Term
@@ -32,7 +32,7 @@ class LearntTerm(SumTerm):
     """Its parts are its first modes. The last few have no weight; they widen its band."""
 
     function: str = ""
-    series: Series = field(default_factory=lambda: Series((), np.zeros(0)))
+    series: ModeSum = field(default_factory=lambda: ModeSum((), np.zeros(0)))
     modes: tuple[int, ...] = ()  # which mode each part is
     unfitted: Term | None = None
 
@@ -143,7 +143,7 @@ class FunctionFit:
         function, chosen = _function(term), dict(self.modes[term][: with_spares(count)])
         parts, numbers = {mode: weights.get(mode, 0.0) for mode in chosen}, tuple(chosen.values())
         arguments = map(self.model.atom, self.model.quantities[function].arguments)
-        series = Series(
+        series = ModeSum(
             tuple(map(self.study.extent, arguments)), np.bincount(numbers, [*parts.values()])
         )
         own = {"function": function, "series": series, "modes": numbers, "unfitted": term}

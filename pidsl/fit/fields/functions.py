@@ -12,7 +12,7 @@ from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import ZERO, Atom, Polynomial
 from pidsl.model.quantity import Quantity, Role
-from pidsl.model.series import Series, best_count, with_mode, with_spares
+from pidsl.model.series import ModeSum, best_count, with_mode, with_spares
 from pidsl.model.units import si_unit
 from pidsl.numerics.linear import nested_squares
 from pidsl.results.fit import FitRecord
@@ -73,7 +73,7 @@ class Expansion:
         names, functions = [constant.name for constant in record.constants], []
         for name, modes in self.modes.items():
             places = [names.index(key) for key, (own, _) in self.weights.items() if own == name]
-            series = Series(
+            series = ModeSum(
                 projection.ranges(name), np.bincount(modes, appraisal.solution.values[places])
             )
             margins = appraisal.uncertainty.reach[np.ix_(places, places)]

@@ -15,7 +15,7 @@ from pidsl.data.values import is_lazy
 from pidsl.model.polynomial import Atom
 from pidsl.model.progress import stage, tracked, watched
 from pidsl.numerics.stencils import differences
-from pidsl.weak.grid.layout import Layout
+from pidsl.weak.grid.layout import GridLayout
 from pidsl.weak.grid.windows import Windows
 from pidsl.weak.recipe import Constants, Recipe, field_atoms, integrals, lookup_of, moved_orders
 
@@ -70,7 +70,7 @@ class Sums:
 
 
 def integrate(
-    layout: Layout, recipe: Recipe, columns: int, constants: Constants, find_gaps: bool
+    layout: GridLayout, recipe: Recipe, columns: int, constants: Constants, find_gaps: bool
 ) -> Sums:
     """With `find_gaps`, those of every field are counted, as far out as any difference reaches."""
     atoms, axes = field_atoms(recipe), range(len(layout.windows))

@@ -10,8 +10,8 @@ from pidsl.model.polynomial import Monomial
 from pidsl.weak.bias import covariance, noisy_fields, unbiased
 from pidsl.weak.grid.blocks import integrate
 from pidsl.weak.grid.lattice import WindowLattice
-from pidsl.weak.grid.layout import Layout
-from pidsl.weak.recipe import Constants, Piece, recipe_of
+from pidsl.weak.grid.layout import GridLayout
+from pidsl.weak.recipe import Constants, Summand, recipe_of
 from pidsl.weak.rows import OVERLAP, Rows
 
 
@@ -20,10 +20,10 @@ class GridIntegrals:
 
     rows: Rows
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: GridLayout) -> None:
         self.layout, self.kept = layout, np.zeros(0, dtype=bool)
 
-    def __call__(self, pieces: Sequence[Piece], columns: int, constants: Constants) -> np.ndarray:
+    def __call__(self, pieces: Sequence[Summand], columns: int, constants: Constants) -> np.ndarray:
         """The integrals (2, columns, rows). The second half are their twins."""
         while True:
             layout, first = self.layout, not self.kept.size
@@ -54,7 +54,7 @@ class GridIntegrals:
         return True
 
 
-def _unbiased(layout: Layout) -> Callable[[Monomial], list[tuple[Monomial, float]]]:
+def _unbiased(layout: GridLayout) -> Callable[[Monomial], list[tuple[Monomial, float]]]:
     noisy = frozenset() if layout.pointwise else noisy_fields(layout)
     between = cache(partial(covariance, layout))
     share = lambda pairs: prod(map(between, pairs[::2], pairs[1::2]))

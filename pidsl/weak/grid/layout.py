@@ -30,7 +30,7 @@ LEAST_SAMPLES = 5  # along an axis with derivatives, where another axis is long
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class GridLayout:
     """A cleaned run, and where it is looked at."""
 
     run: Run
@@ -79,7 +79,7 @@ class Layout:
                 size *= per_step / np.median(np.diff(windows.grid)) ** order
         return float(size)
 
-    def narrowed(self) -> "Layout":
+    def narrowed(self) -> "GridLayout":
         """With smaller windows, which fit between gaps."""
         halves = [min(w.half, max(4, int(0.7 * w.half))) for w in self.windows]
         reaches = [max(least_reach(2), int(0.7 * w.reach)) for w in self.windows]
@@ -102,7 +102,7 @@ def supported_order(samples: int) -> int:
 
 def lay_out(
     model: Model, run: Run, orders: tuple[int, ...], pointwise: bool, runs: int, tally: Counter[str]
-) -> Layout:
+) -> GridLayout:
     """`orders` holds the highest derivative along each axis. One with none needs no window."""
     along = _progressing_axis(model, run, orders)
     across, *others = _twin_axes(model, run, orders, along)
@@ -126,7 +126,7 @@ def lay_out(
     ]
     windows = choose_windows(run.coordinates, surveys, orders, windowed, budget, learnt_axes(model))
     differenced = tuple(n > (axis >= len(model.space)) for axis, n in enumerate(orders))
-    return Layout(run, surveys, across, windows, budget, along, differenced)
+    return GridLayout(run, surveys, across, windows, budget, along, differenced)
 
 
 def choose_windows(

@@ -12,8 +12,8 @@ import numpy as np
 from pidsl.model.polynomial import Atom
 from pidsl.weak.recipe import (
     Constants,
-    Piece,
     Recipe,
+    Summand,
     integrals,
     lookup_of,
     moved_orders,
@@ -35,7 +35,7 @@ class TileIntegrals:
         self.kept = _kept(tiling)
         self.rows = _rows(tiling, self.kept)
 
-    def __call__(self, pieces: Sequence[Piece], columns: int, constants: Constants) -> np.ndarray:
+    def __call__(self, pieces: Sequence[Summand], columns: int, constants: Constants) -> np.ndarray:
         """The integrals (2, columns, rows). The second half are their twins."""
         recipe, frames = recipe_of(pieces, constants), self.tiling.frames
         total = np.zeros((2, columns, *self.kept.shape))

@@ -13,7 +13,7 @@ PILOT_FRAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Sites:
     """Shuffled, so that the first of any selection are a fair sample of it."""
 
     places: np.ndarray  # (points, axes), within the unit cube
@@ -21,7 +21,7 @@ class Points:
     signs: np.ndarray  # a random one for each
 
     @classmethod
-    def of(cls, places: np.ndarray, bounds: np.ndarray, seed: int) -> "Points":
+    def of(cls, places: np.ndarray, bounds: np.ndarray, seed: int) -> "Sites":
         generator = np.random.default_rng(seed)
         source = generator.permutation(np.lexsort(places.T))
         scaled = (places[source] - bounds[:, 0]) / (bounds[:, 1] - bounds[:, 0])
@@ -39,7 +39,7 @@ class Points:
 class Frames:
     """Frames that share their points."""
 
-    points: Points
+    points: Sites
     fields: Sequence[np.ndarray]  # each (frames, points), in the order of the data
 
     def values(self, chosen: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -85,13 +85,13 @@ def bounds_of(cloud: Cloud) -> np.ndarray:
 def moving_frames(cloud: Cloud, bounds: np.ndarray, chosen: Sequence[int]) -> Iterator[Frames]:
     for k in chosen:
         fields = [np.asarray(cloud.fields[name][k])[None] for name in sorted(cloud.fields)]
-        yield Frames(Points.of(cloud.points[k], bounds, k), fields)
+        yield Frames(Sites.of(cloud.points[k], bounds, k), fields)
 
 
 def pilot_frames(cloud: Cloud, bounds: np.ndarray) -> list[Frames]:
     """A few frames from all through the record, on which the tiles are chosen."""
     if cloud.fixed:
-        return [Frames(Points.of(cloud.points[0], bounds, 0), _pilot_fields(cloud))]
+        return [Frames(Sites.of(cloud.points[0], bounds, 0), _pilot_fields(cloud))]
     return list(moving_frames(cloud, bounds, _among_fullest(list(map(len, cloud.points)))))
 
 

@@ -1,28 +1,23 @@
-"""Fit every frame of a cloud on its tiles, and choose the windows in time."""
+"""Turn a cloud into polynomials on tiles, with windows along time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
 from pidsl.data.records import Cloud, Run
-from pidsl.data.values import is_lazy
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
 from pidsl.model.polynomial import Atom
-from pidsl.model.progress import tracked
 from pidsl.numerics.stencils import differences
 from pidsl.weak.grid import survey as lines
 from pidsl.weak.grid.layout import LEAST_SAMPLES, MOST_WINDOWS, choose_windows, learnt_axes
 from pidsl.weak.grid.survey import Survey
-from pidsl.weak.grid.windows import Windows
+from pidsl.weak.grid.windows import SPANS, Windows
 from pidsl.weak.scattered import polynomials
+from pidsl.weak.scattered.fitting import fit_frames
 from pidsl.weak.scattered.points import (
-    Frames,
     bounds_of,
-    moving_frames,
     pilot_frames,
     pooled,
     without_dead_points,
@@ -30,8 +25,6 @@ from pidsl.weak.scattered.points import (
 from pidsl.weak.scattered.survey import survey
 from pidsl.weak.scattered.tiles import (
     DEGREES,
-    LOOSE,
-    PILOT_POINTS,
     SPAN,
     UNRESOLVED,
     WINDOWS,
@@ -39,14 +32,10 @@ from pidsl.weak.scattered.tiles import (
     Tiler,
     centre_basis,
     least_points,
-    probe_basis,
     unit_windows,
-    window_means,
 )
 
-MOST_POINTS = 2**15  # that one polynomial is fitted to
-MOST_SETS = 64  # frames times fields that are fitted at once
-TASK_VALUES = 2**24  # a task takes several frames, since it must set up the fits anew
+TIME_WINDOWS = 8  # for which the tiles leave room among the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,31 +107,22 @@ def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling
     surveys = survey(pilots)
     levels = np.array([(s.mean, s.deviation or 1) for s in surveys])
     budget = max(200, MOST_WINDOWS // runs)
-    # Tiles are as many as the rows allow, if a window in time spans about a fifth of the record.
-    most = budget // WINDOWS ** len(bounds) // min(len(cloud.times), 8)
-    tiler = Tiler(pilots, levels, np.array([s.noise_share for s in surveys]))
-    alone = len(bounds) == len(cloud.times) == 1  # a line gives few windows unless it is cut finer
-    fine = learnt_axes(model)
-    halvings = [1 + (alone or axis in fine) for axis in range(len(bounds))]
-    tiles = _usable(cloud, tiler.tiles(halvings, max(2 ** sum(halvings), most)), len(bounds))
-    fitted, sound = _fit_all(cloud, bounds, pilots[0], tiles, levels)
+    tiles = _tiles(
+        model, cloud, Tiler(pilots, levels, np.array([s.noise_share for s in surveys])), budget
+    )
+    fitted, sound = fit_frames(cloud, bounds, pilots[0], tiles, levels)
     left = np.sqrt(np.median([tile.variances for tile in tiles], axis=0)) * levels[:, 1]
     surveys = [replace(s, noise=min(s.noise, bound or s.noise)) for s, bound in zip(surveys, left)]
     live = sound.any(axis=(1, 2))  # a frame that holds nothing is a dropped frame
+    _check_frames(model, cloud.label, int(live.sum()), rate * framed)
     series = {name: fitted[i][:, live] * levels[i, 1] for i, name in enumerate(names)}
-    frames = None
-    if framed:
-        _check_frames(model, cloud.label, int(live.sum()), rate)
-        most = max(3, budget // max(1, sound.any(axis=0).sum()))
-        times = cloud.times[live]
-        histories = _histories(times, series, sound[live], len(bounds)) if rate else {}
-        wanted = (0, rate), (False, rate > 0), most, {1} if len(bounds) in fine else ()
-        frames = choose_windows((times[:1], times), histories, *wanted)[1]
     for name, (mean, _) in zip(names, levels):
         series[name][0, :, 0] += mean
-    low, high = bounds[:, 0] + np.array([t.box.ends for t in tiles]).swapaxes(0, 1) * np.ptp(
-        bounds, axis=1
+    frames = (
+        _in_time(model, cloud.times[live], series, sound[live], rate, budget) if framed else None
     )
+    ends = np.array([tile.box.ends for tile in tiles]).swapaxes(0, 1)
+    low, high = bounds[:, 0] + ends * (bounds[:, 1] - bounds[:, 0])
     return Tiling(
         run=run,
         surveys=dict(zip(names, surveys)),
@@ -182,7 +162,12 @@ def _check_frames(model: Model, label: str, count: int, rate: int) -> None:
         raise PidslError(cause)
 
 
-def _usable(cloud: Cloud, tiles: Sequence[Tile], axes: int) -> list[Tile]:
+def _tiles(model: Model, cloud: Cloud, tiler: Tiler, budget: int) -> list[Tile]:
+    """No more than the rows allow. A lone line, and the argument of a function, are cut finer."""
+    axes, fine = tiler.axes, learnt_axes(model)
+    halvings = [1 + (axes == len(cloud.times) == 1 or axis in fine) for axis in range(axes)]
+    most = budget // WINDOWS**axes // min(len(cloud.times), TIME_WINDOWS)
+    tiles = tiler.tiles(halvings, max(2 ** sum(halvings), most))
     if usable := [tile for tile in tiles if tile.usable]:
         return usable
     count = int(np.median(list(map(len, cloud.points))))
@@ -197,68 +182,20 @@ def _usable(cloud: Cloud, tiles: Sequence[Tile], axes: int) -> list[Tile]:
     raise PidslError(cause, hint=f"about {float(f'{needed:.1g}'):.0f} would do")
 
 
-def _fit_all(
-    cloud: Cloud, bounds: np.ndarray, pilot: Frames, tiles: Sequence[Tile], levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The series of all fields, and where they are sound. Lazy frames are fitted chunk by chunk."""
-    count, points = len(cloud.times), len(pilot.points.source)
-    most = int(np.clip(points // len(tiles), PILOT_POINTS, MOST_POINTS))  # each point about once
-    if cloud.fixed:
-        members = [tile.members[0][:most] for tile in tiles]
-        fit_frames: Any = partial(_fit_fixed, pilot.points, tiles, members, levels)
-        fields = [cloud.fields[name] for name in sorted(cloud.fields)]
-        step = max(1, MOST_SETS // len(fields))
-        if lazy := [field for field in fields if is_lazy(field)]:
-            held = min(step, TASK_VALUES // points // len(fields))
-            parts = _streamed(fit_frames, fields, max(1, held, lazy[0].chunks[0][0]))
-        else:
-            starts = tracked(range(0, count, step), "blocks of frames")
-            parts = [fit_frames([field[k : k + step] for field in fields]) for k in starts]
-    else:
-        parts = [
-            _fit(frames, tiles, [frames.points.within(*t.box.ends)[:most] for t in tiles], levels)
-            for frames in tracked(moving_frames(cloud, bounds, range(count)), "frames", count)
-        ]
-    return np.concatenate([a for a, _ in parts], axis=2), np.concatenate([b for _, b in parts])
-
-
-def _streamed(fit_frames: Any, fields: Sequence[Any], step: int) -> Any:
-    """One task for each run of frames, on the active dask scheduler."""
-    import dask
-
-    shared, starts = dask.delayed(fit_frames, traverse=False), range(0, len(fields[0]), step)
-    return dask.compute(*(shared([field[k : k + step] for field in fields]) for k in starts))
-
-
-def _fit_fixed(points: Any, tiles: Any, members: Any, levels: np.ndarray, fields: Any) -> Any:
-    return _fit(Frames(points, fields), tiles, members, levels)
-
-
-def _fit(
-    frames: Frames, tiles: Sequence[Tile], members: Sequence[np.ndarray], levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(fields, polynomials, frames, 2, tiles), and (frames, tiles, windows)."""
-    points, shape = frames.points, (len(levels), len(frames.fields[0]))
-    axes = points.places.shape[1]
-    step = unit_windows(axes).half // 2  # the probes lie as far apart as the windows
-    series = np.zeros((shape[0], polynomials.size(axes, DEGREES[axes]), shape[1], 2, len(tiles)))
-    sound = np.zeros((shape[1], len(tiles), WINDOWS**axes), dtype=bool)
-    for i, (tile, chosen) in enumerate(zip(tiles, members)):
-        size = polynomials.size(axes, tile.degree)
-        if len(chosen) > size:
-            fit = polynomials.fit(
-                tile.box.local(points.places[chosen]),
-                frames.values(chosen, levels),
-                points.signs[chosen],
-                tile.degree,
-                probe_basis(axes, tile.degree, step),
-            )
-            both = np.nan_to_num([fit.coefficients, fit.error]).reshape(2, *shape, size)
-            series[:, :size, :, :, i] = both.transpose(1, 3, 2, 0)
-            gains = window_means(fit.leverage[:, -1].T, axes, step, order=2)
-            held = (gains < LOOSE).reshape(*shape, -1).all(axis=0)
-            sound[:, i] = held & tile.covered
-    return series, sound
+def _in_time(
+    model: Model,
+    times: np.ndarray,
+    series: Mapping[str, np.ndarray],
+    sound: np.ndarray,
+    rate: int,
+    budget: int,
+) -> Windows:
+    """Chosen as on a grid, whose first axis here has one sample."""
+    axes = len(model.space)
+    surveys = _histories(times, series, sound, axes) if rate else {}
+    most = max(SPANS, budget // max(1, sound.any(axis=0).sum()))
+    fine = {1} if axes in learnt_axes(model) else ()
+    return choose_windows((times[:1], times), surveys, (0, rate), (False, rate > 0), most, fine)[1]
 
 
 def _histories(
