@@ -1,5 +1,6 @@
 """`fit` beside scipy: on hard regressions, on trajectories, and by its intervals."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,7 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit, differential_evolution, least_squares
 from scipy.signal import lfilter
 
-from benchmarks.measure import measure, table
+from benchmarks.measure import duration, measure, table
 from benchmarks.regressions import FORMS
 from benchmarks.scoring import ask
 
@@ -39,21 +40,19 @@ def evolved(case: tuple[str, int]) -> list[float]:
     return list(differential_evolution(squares, box, seed=0).x)
 
 
-def _all(tool, cases: list[tuple[str, int]]) -> list[list[float]]:
-    return [tool(case) for case in cases]
+def _timed(tool, case: tuple[str, int]) -> tuple[list[float], float]:
+    start = time.process_time()
+    return tool(case), time.process_time() - start
 
 
 def regressions(quick: bool) -> Iterator[str]:
-    names = list(FORMS)[1:5] if quick else list(FORMS)
-    sets = [[(name, FIRST_SEED + seed) for name in names] for seed in range(1 if quick else 3)]
+    cases = [(name, FIRST_SEED) for name in FORMS][: 2 if quick else None]
     tools = {"pidsl": ours, "`curve_fit`": from_ones, "`differential_evolution`": evolved}
     rows = []
     for label, tool in tools.items():
-        run, counts = measure(partial(_all, tool), sets, list), []
-        for cases, answers in zip(sets, run.answers):
-            counts.append(sum(map(_reached, cases, answers)))
-        rows.append([label, *run.cells, ", ".join(map(str, counts))])
-    header = f"tool | time for all {len(names)} | memory | minima reached, for each seed"
+        values, seconds = zip(*measure(partial(_timed, tool), cases, tuple).answers)
+        rows.append([label, sum(map(_reached, cases, values)), duration(sum(seconds))])
+    header = f"tool | minima reached, of {len(cases)} | processor time for all"
     yield table("Hard regressions, with no starting values", header, rows)
 
 
@@ -170,7 +169,7 @@ NOISES = {  # the number of samples, and their noise
 def coverage(quick: bool) -> Iterator[str]:
     from scipy.stats import t as student
 
-    rows, trials = [], 5 if quick else 400
+    rows, trials = [], 5 if quick else 300
     for label, (count, noise) in NOISES.items():
         times, rng, held = np.linspace(0, 3, count), np.random.default_rng(FIRST_SEED), []
         for _ in range(trials):

@@ -53,7 +53,7 @@ def drift_of(one: Observed, unknowns: float) -> Drift:
     # A fit takes up the smoothest part of the noise, which makes neighbours seem less alike.
     first = min(found[along] + unknowns * (1 + found[along]) / count, 1 - 1 / count)
     chance = min(1.0, len(found) * float(ndtr(-(found[along] * count + unknowns) / count**0.5)))
-    if chance > 4 * SUSPECT:
+    if chance > 4 * SUSPECT or first <= 0:
         return Drift(along, None, found[along], chance)
     total = _summed_correlations(residuals[orders[along]][:LONGEST], unknowns)
     decay = min(max(first, 1 - first / total if total > 0 else 0), 1 - 1 / count)

@@ -5,7 +5,7 @@ sizes of the measured quantities, those rules are linear in the logarithms of th
 dimensional analysis with a dimension for each column, so it serves where all is declared [1] too.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,9 @@ PERIODIC = ("sin", "cos", "tan")
 SAME_SIZE = (POWER, "abs", "min", "max")  # as their argument
 SPREAD = np.log(10)  # the standard deviation of a logarithm by which each rule is broken
 NEGATIVE = 0.2  # the share of negative draws, if the data is positive
+MOST_BINS, OVERSAMPLING = 2**17, 8  # of a spectrum
 
-Frequencies = Callable[[Atom, np.random.Generator, int], np.ndarray]
+Spectra = Mapping[Atom, tuple[np.ndarray, np.ndarray]]  # for an input: its values, and a response's
 
 
 class LogSize(NamedTuple):
@@ -34,7 +35,7 @@ def draw_starts(
     samples: Mapping[Atom, np.ndarray],
     count: int,
     rng: np.random.Generator,
-    frequencies: Frequencies | None = None,
+    spectra: Spectra | None = None,
     also: Sequence[Atom] = (),
 ) -> np.ndarray:
     """Values for shared slots, as (count, slots). Each equation is a sum that should be zero.
@@ -46,7 +47,7 @@ def draw_starts(
     sought = list(
         dict.fromkeys([*(Atom(name=name) for name in slots.names), *also, *sorted(others)])
     )
-    rules = _Rules(sought, samples, count, rng, frequencies)
+    rules = _Rules(sought, samples, count, rng, spectra or {})
     for equation in equations:
         rules.of_sum(equation)
     sizes = np.exp(np.clip(rules.solved()[:, : len(slots) + len(also)], -600, 600))
@@ -77,9 +78,9 @@ class _Rules:
         samples: Mapping[Atom, np.ndarray],
         count: int,
         rng: np.random.Generator,
-        frequencies: Frequencies | None,
+        spectra: Spectra,
     ) -> None:
-        self.sought, self.count, self.rng, self.frequencies = sought, count, rng, frequencies
+        self.sought, self.count, self.rng, self.spectra = sought, count, rng, spectra
         self.samples = {atom: _nonzero(values) for atom, values in samples.items()}
         self.one = LogSize(np.zeros(len(sought)), np.zeros(count))
         self.rules = [self.one]
@@ -146,8 +147,8 @@ class _Rules:
             row, slack = self.rng.random(self.count), self.slack()
             held = {atom for atom in Polynomial({product: 1}).atoms() if atom in self.samples}
             varying = sorted(atom for atom in held if np.ptp(self.samples[atom]))
-            if len(varying) == 1 and self.frequencies:
-                rates = self.frequencies(varying[0], self.rng, self.count)
+            if len(varying) == 1 and varying[0] in self.spectra:
+                rates = _frequencies(*self.spectra[varying[0]], self.rng, self.count)
                 turns = np.log(rates) + self.of_atom(varying[0], row).offsets
                 slack = np.where(self.rng.random(self.count) < 0.25, slack, -turns)
             leading = Polynomial({product: number})
@@ -177,3 +178,18 @@ def _nonzero(values: np.ndarray) -> np.ndarray:
     values = np.ravel(values)
     values = values[np.isfinite(values) & (values != 0)]
     return values if len(values) else np.ones(1)
+
+
+def spacing(x: np.ndarray, share: float) -> float:
+    """The distance between neighbours that so many of them stay below."""
+    return float(np.quantile(np.diff(np.unique(x)), share))
+
+
+def _frequencies(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+    """Angular frequencies: half are drawn by their amplitude in y, and half at its main peaks."""
+    step = max(spacing(x, 0.1), np.ptp(x) / MOST_BINS)
+    binned = np.bincount(np.rint((x - x.min()) / step).astype(int), y - y.mean())
+    sizes = np.abs(np.fft.rfft(binned, length := OVERSAMPLING * len(binned)))[1:] + 1e-300
+    peaks = (sizes / sizes.max()) ** 8
+    bins = 1 + rng.choice(len(sizes), count, p=(sizes / sizes.sum() + peaks / peaks.sum()) / 2)
+    return np.asarray(2 * np.pi * bins / (length * step))

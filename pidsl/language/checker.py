@@ -247,6 +247,8 @@ class Checker:
         model, (signal, delay) = self.model, node.args
         if model.time is None:
             raise PidslError("lag needs a time axis", None, "declare it: time t [s]", NO_TIME)
+        if model.space:
+            raise PidslError("lag needs a model whose only axis is time")
         kind, owner = self._ranked(node, 0), model.owners.get(signal.value)
         if owner is None or owner.role != Role.FIELD or owner.unmeasured:
             raise PidslError(f"lag delays a measured field, which {signal} is not", signal.span)

@@ -61,6 +61,14 @@ def test_chaos_seen_in_one_state():
     assert_near(fit(text, {"t": t, "x": x}), 0.03, s=10, r=28, b=2.5)
 
 
+def test_a_drive_of_unknown_frequency():
+    t = np.linspace(0, 40, 300)
+    x = solved(lambda x, v, t: [v, np.sin(3.1 * t) - 4 * x - 0.2 * v, 1], [1, 0, 0], t)[0]
+    text = "time t [1]\nfield x [1]\nunknown k, c, F, w [1]\n"
+    text += "fit diff(x, t, 2) = F*sin(w*t) - k*x - c*dt(x)"
+    assert_near(fit(text, {"t": t, "x": noisy(x, 0.05)}), 0.05, k=4, c=0.2, F=1, w=3.1)
+
+
 def test_robertsons_stiff_kinetics():
     t = np.geomspace(1e-4, 1e4, 30)
     rate = lambda a, b, c: [(r := -0.04 * a + 1e4 * b * c), -r - 3e7 * b * b, 3e7 * b * b]

@@ -40,6 +40,7 @@ def test_bounds_errors_and_given_values_are_in_the_declared_units():
         ("fit dt(S) = k*S", "no field in these equations is measured", 5),
         ("unknown a [1]\nfit dt(T) = k*T", "a stands in no equation", 5),
         ("fit dt(T) = k*T\ngiven S = 1 at t = 0", "no `fit` line holds the rate", 6),
+        ("space x [m]\nfit dt(T) = k*lag(T, 1/k)", "only axis is time", 6),
         ("fit k*T = T*k", "both sides are the same", 5),
     ],
 )

@@ -31,6 +31,7 @@ def portraits_of(
             curve = _curve(appraisal, law, line)
         else:
             x, curve = law.solved(fit.known(line, values), measured), np.zeros((3, 0))
+            x = np.where(np.isnan(x), measured - observed.misfit[rows], x)  # it has no solution
         stated = line.deviations if line.stated and law.label == law.target.name else None
         residuals = (observed.misfit / observed.deviations)[rows]
         label = None if run is None else labels[run]

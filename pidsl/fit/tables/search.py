@@ -72,7 +72,7 @@ class _Race:
         lines, slots = self.small.fit.lines, self.small.fit.slots
         samples = {atom: np.ravel(v) for line in lines for atom, v in line.columns.items()}
         misfits = [line.misfit for line in lines]
-        drawn = draw_starts(misfits, slots, samples, count, rng, self.waves.frequencies)
+        drawn = draw_starts(misfits, slots, samples, count, rng, self.waves.spectra)
         return drawn[:, self.small.sought]
 
     def run(self, starts: np.ndarray) -> Minima:

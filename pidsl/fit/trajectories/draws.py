@@ -12,15 +12,25 @@ from pidsl.shooting.start import bridged
 DRAWS = 500
 TIME = Atom(name="time scale")
 
+Timed = tuple[np.ndarray, np.ndarray]  # times, and values at those
 
-def drawn(course: Course, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+
+def drawn(
+    course: Course, rng: np.random.Generator, series: Timed | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Values (draws, slots), and sizes of the states that no data shows (draws, those states).
 
-    Every second draw gives each term of a rate a time scale of its own.
+    Every second draw gives each term of a rate a time scale of its own. Frequencies come from
+    the spectrum of the `series`, by default the first response.
     """
     pooled, samples, hidden = course.slots.pooled, _samples(course), _hidden(course)
+    if series is None:
+        seen = course.nodes.seen[:, course.measured[0]]
+        series = course.nodes.times[seen], course.nodes.samples[seen, course.measured[0]]
+    model = course.system.model
+    spectra = {model.atom(model.axes[0]): series} if np.ptp(series[0]) else {}
     halves = [
-        draw_starts(_rules(course, apart), pooled, samples, DRAWS, rng, also=hidden)
+        draw_starts(_rules(course, apart), pooled, samples, DRAWS, rng, spectra, hidden)
         for apart in (True, False)
     ]
     values, levels = np.split(np.hstack(halves).reshape(2 * DRAWS, -1), [len(pooled)], axis=1)

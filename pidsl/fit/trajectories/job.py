@@ -74,7 +74,7 @@ def _searched(course: Course, runs: Sequence[Run], equal: bool) -> tuple[Shootin
     """Minima, the best first. Races are run until one leaves only noise, or repeats the best."""
     small, best = _for_searching(course, runs, equal), None
     for seed in tracked(range(RACES), "searches"):
-        if not (race := _race(small, seed)):
+        if not (race := _race(small, seed, best)):
             continue
         repeated = best and abs(race.squares / best.squares - 1) < REPEATED
         best = race if not best or race.squares < best.squares * (1 - SAME) else best
@@ -103,8 +103,12 @@ class _Finish(NamedTuple):
     minima: np.ndarray
 
 
-def _race(course: Course, seed: int) -> _Finish | None:
-    shooting = Shooting(*raced(course, seed))
+def _race(course: Course, seed: int, best: _Finish | None) -> _Finish | None:
+    misfit = None
+    if best:
+        [first, *_] = best.shooting.compared(best.minima[0])
+        misfit = first.inputs[course.system.model.axes[0]], first.misfit
+    shooting = Shooting(*raced(course, seed, misfit))
     polished = polish(shooting, shooting.known.values, 15, 1e-5)
     if not np.isfinite(polished.squares[0]):
         return None

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from pidsl.fit.starts import PERIODIC
+from pidsl.fit.statement import functions_in
 from pidsl.fit.trajectories.course import Course
 from pidsl.fit.trajectories.descent import Effort, Trials, descended
-from pidsl.fit.trajectories.draws import drawn, first_paths
+from pidsl.fit.trajectories.draws import Timed, drawn, first_paths
 from pidsl.fit.trajectories.mesh import refined, step_errors
 from pidsl.fit.trajectories.sweep import Sweep, Weights
 
@@ -25,14 +27,16 @@ def _first_weights(course: Course, typical: np.ndarray) -> Weights:
     return Weights(np.where(np.isnan(stated), FIRST_NOISE * course.sizes, np.sqrt(stated)), typical)
 
 
-def raced(course: Course, seed: int) -> tuple[Course, Weights, Trials]:
+def raced(course: Course, seed: int, misfit: Timed | None = None) -> tuple[Course, Weights, Trials]:
     """The law is first allowed to err within a step, and then ever less.
 
     So a path stays near the samples while the values are poor, and no trial loses its phase. An
     odd seed starts on backward Euler's steps, and leaves them unless the law proves very stiff.
+    The `misfit` of an earlier race shows which frequencies that lacked.
     """
-    trials, typical = _field(course, np.random.default_rng(seed))
+    trials, typical = _field(course, np.random.default_rng(seed), misfit)
     weights, count = replace(_first_weights(course, typical), lean=seed % 2), len(trials.values)
+    trials = _with_amplitudes(course, replace(weights, horizon=1), trials)
     for leg, horizon in enumerate([1, *_horizons(course)]):
         if weights.lean and leg == 2:
             weights = replace(weights, lean=STIFF_LEAN * _is_stiff(course, weights, trials))
@@ -54,11 +58,13 @@ def raced(course: Course, seed: int) -> tuple[Course, Weights, Trials]:
     return course, weights, replace(trials, signed=np.zeros(len(trials.values), bool))
 
 
-def _field(course: Course, rng: np.random.Generator) -> tuple[Trials, np.ndarray]:
+def _field(
+    course: Course, rng: np.random.Generator, misfit: Timed | None
+) -> tuple[Trials, np.ndarray]:
     """The trials of a race, of which half are positive and stay so, and a size for each slot."""
     most = FIELD * max(1, len(course.slots.places))
     count = int(np.clip(NODE_BUDGET / len(course.nodes), FEWEST, most))
-    values, levels = drawn(course, rng)
+    values, levels = drawn(course, rng, misfit)
     typical, signed, values = (
         np.median(np.abs(values), axis=0),
         np.arange(count) % 4 < 2,
@@ -69,6 +75,16 @@ def _field(course: Course, rng: np.random.Generator) -> tuple[Trials, np.ndarray
     )
     paths = first_paths(course, values, levels[:count])
     return Trials(values, paths, np.full(count, np.inf), signed), typical
+
+
+def _with_amplitudes(course: Course, weights: Weights, trials: Trials) -> Trials:
+    """Fit all but the frequencies first: under too small an amplitude, they would only wander."""
+    waves = [wave.inner for part in course.system.parts for wave in functions_in(part, *PERIODIC)]
+    held = np.isin(course.slots.names, [atom.name for wave in waves for atom in wave.atoms()])
+    if not held.any():
+        return trials
+    low, high = (np.where(held, trials.values, end) for end in course.slots.bounds)
+    return descended(course, weights, trials, (low, high), Effort(LEG + 1, 1e-3, idle=1))
 
 
 def _horizons(course: Course) -> list[float]:
