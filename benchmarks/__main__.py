@@ -30,18 +30,18 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
-    if args.write and (args.quick or args.sections):
-        parser.error("--write replaces all the tables, so it needs a whole run")
+    if args.write and args.quick:
+        parser.error("--write needs the full sizes, so leave out --quick")
     print(page.machine())
-    tables = []
     for name in args.sections or SECTIONS:
-        start = time.monotonic()
+        start, tables = time.monotonic(), []
         for table in SECTIONS[name](args.quick):
             print(table, flush=True)
             tables.append(table)
         print(f"{name} took {time.monotonic() - start:.0f} s\n", file=sys.stderr)
-    if args.write:
-        page.write("tables", "\n".join(tables))
+        if args.write:
+            page.write("machine", page.machine())
+            page.write(name, "\n".join(tables))
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ def main() -> None:
         )
     print(text)
     if args.write:
-        page.write("cluster", text)
+        page.write("cluster", f"{page.machine()}\n{text}")
 
 
 if __name__ == "__main__":

@@ -26,4 +26,4 @@ def write(marker: str, tables: str, page: Path = PAGE) -> None:
     start, end = f"<!-- {marker} -->", f"<!-- /{marker} -->"
     before, rest = page.read_text("utf-8").split(start)
     _, after = rest.split(end)
-    page.write_text(f"{before}{start}\n\n{machine()}\n{tables}\n{end}{after}", "utf-8")
+    page.write_text(f"{before}{start}\n\n{tables}\n{end}{after}", "utf-8")

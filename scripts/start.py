@@ -1,6 +1,6 @@
 """Run pidsl from a clone with nothing but Python: it makes a virtual environment and fills it.
 
-python3 scripts/start.py example   discover the law in a shipped example
+python3 scripts/start.py example   find the law in a small measured table
 python3 scripts/start.py test      run ruff, mypy and the tests; further arguments go to pytest
 """
 
@@ -42,7 +42,7 @@ def main(job: str = "", *arguments: str) -> None:
         sys.exit("pidsl needs Python 3.11 or newer")
     install(job)
     if job == "example":
-        python("pidsl", "run", "examples/wake/wake.pi")
+        python("pidsl", "run", "examples/cherry_trees/cherry_trees.pi")
         return
     python("ruff", "check")
     python("ruff", "format", "--check")

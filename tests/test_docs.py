@@ -36,3 +36,10 @@ def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_shows_what_its_example_prints():
+    path = re.search(r'"(examples/.*\.pi)"', (ROOT / "scripts/start.py").read_text("utf-8"))[1]
+    [model], [answer] = (blocks(ROOT / "README.md", language) for language in ("pi", "text"))
+    assert model in (ROOT / path).read_text("utf-8")
+    assert answer.strip() in str(pidsl.load(ROOT / path).run()[0])

@@ -10,15 +10,21 @@ from typing import Any
 import sympy as sp
 
 import pidsl
+from benchmarks import page
 from benchmarks.corpus import judge
 from benchmarks.corpus.cases import Case, suite
 from benchmarks.corpus.judge import Outcome
+from benchmarks.measure import table
 
 SUITES = {
     "fields": "partial differential equations, with the flaws of measurements",
     "series": "ordinary ones, likewise; these two are the default",
     "rates": "textbook systems, from two runs of 150 samples with proportional noise",
 }
+HEADER = (
+    "suite | cases | right | wrong and found | withheld | of those, right law first | crashed | "
+    "median and longest processor time"
+)
 
 
 def arguments() -> argparse.Namespace:
@@ -28,6 +34,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--noise", type=float, help="one level for all cases, such as 0.01")
     parser.add_argument("--held-out", action="store_true", help="the third not to tune on")
     parser.add_argument("--only", metavar="NAME", action="append", help="a part of a case's name")
+    parser.add_argument("--write", action="store_true", help="run all, for docs/benchmarks.md")
     parser.add_argument("-v", "--verbose", action="store_true", help="show laws and notes")
     return parser.parse_args()
 
@@ -62,26 +69,28 @@ def describe(case: Case, results: list[Any]) -> str:
     return "".join(f"    {line}\n" for line in lines)
 
 
-def tally(group: str, attempts: list[tuple[Outcome, float]]) -> str:
+def tally(group: str, attempts: list[tuple[Outcome, float]]) -> list[object]:
     outcomes, times = zip(*attempts)
     count = Counter(outcomes)
-    return (
-        f"{group}: {len(outcomes)} cases, {count[Outcome.RIGHT]} right, "
-        f"{count[Outcome.WRONG]} wrong and found, "
-        f"{count[Outcome.LEADS] + count[Outcome.WITHHELD]} withheld "
-        f"({count[Outcome.LEADS]} with the right law first), {count[Outcome.CRASH]} crashed; "
-        f"{sum(times):.1f} s, median {median(times):.2f} s, longest {max(times):.2f} s"
-    )
+    withheld = count[Outcome.LEADS] + count[Outcome.WITHHELD]
+    counts = count[Outcome.RIGHT], count[Outcome.WRONG], withheld, count[Outcome.LEADS]
+    clock = f"{median(times):.2f} s, {max(times):.1f} s"
+    return [group, len(outcomes), *counts, count[Outcome.CRASH], clock]
 
 
 def main() -> None:
     args = arguments()
-    names = [name for name in SUITES if getattr(args, name)] or ["fields", "series"]
+    names = [name for name in SUITES if args.write or getattr(args, name)] or ["fields", "series"]
     groups = defaultdict(list)
     for case in (case for name in names for case in suite(name, args.noise)):
-        if case.held_out == args.held_out and any(p in case.name for p in args.only or [""]):
-            groups[case.group].append(attempt(case, args.verbose, always=bool(args.only)))
-    print("\n".join(tally(*group) for group in groups.items()) or "no case has that name")
+        chosen = case.held_out == args.held_out and any(p in case.name for p in args.only or [""])
+        if args.write or chosen:
+            group = case.group + ", held out" * case.held_out
+            groups[group].append(attempt(case, args.verbose, always=bool(args.only)))
+    tallies = table("Right and wrong", HEADER, [tally(*group) for group in sorted(groups.items())])
+    print(tallies if groups else "no case has that name")
+    if args.write:
+        page.write("corpus", tallies)
 
 
 if __name__ == "__main__":
