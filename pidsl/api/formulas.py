@@ -12,7 +12,8 @@ from pidsl.results.fit import FitRecord
 from pidsl.results.functions import LearntFunction
 
 POINTS = 125
-WITHIN = 0.9  # of the points: a 95% band may miss the truth at a few
+WITHIN = 0.75  # of the margin, as a root mean square: one and a half standard deviations
+MOST_OPERATIONS = 8  # a longer formula only traces the band
 PRECISION = 1e-5  # of a function's size: no band counts as narrower
 Holder = TypeVar("Holder", Law, FitRecord)
 
@@ -27,10 +28,10 @@ def with_formulas(holder: Holder) -> Holder:
 
 
 def _formula(function: LearntFunction) -> sp.Expr | None:
-    """In SI. It must lie in the band wherever the data says much."""
+    """In SI. It must keep to the band, away from the ends."""
     points, values, margins = function.well_within(POINTS)
     margins = margins + PRECISION * np.abs(values).max()
-    in_band = lambda guess: np.mean(np.abs(guess - values) <= margins) >= WITHIN
+    in_band = lambda guess: np.mean(((guess - values) / margins) ** 2) <= WITHIN**2
     level = float(np.average(values, weights=margins**-2.0))
     if in_band(level):
         digits = 2 + int(np.log10(max(1, abs(level) / np.median(margins))))
@@ -38,22 +39,32 @@ def _formula(function: LearntFunction) -> sp.Expr | None:
     # The points share the errors of a few modes, so they must scatter more to say no more.
     scatter = np.median(margins) / 2 * np.sqrt(2 * len(values) / function.spread.shape[1])
     names = [f"x{i}" for i in range(len(points))]
+    # The search favours numbers near 1, and a power of ten changes no digits.
+    decades = [int(np.floor(np.log10(np.abs(along).max()))) for along in points]
+    points = [along / 10.0**decade for along, decade in zip(points, decades)]
     table = {name: np.tile(along, 2) for name, along in zip(names, points)}
-    found = _searched(names, table | {"y": np.r_[values + scatter, values - scatter]})
+    table["y"] = np.r_[values + scatter, values - scatter]
+    found = _searched(names, table)
     symbols = sp.symbols(names)
     with np.errstate(all="ignore"):
         if found is None or not in_band(sp.lambdify(symbols, found)(*points)):
             return None
-    return found.xreplace(dict(zip(symbols, map(sp.Symbol, function.quantity.arguments))))
+    own = (sp.Symbol(n) / sp.S(10) ** d for n, d in zip(function.quantity.arguments, decades))
+    return found.xreplace(dict(zip(symbols, own)))
 
 
 def _searched(names: list[str], table: dict[str, np.ndarray]) -> sp.Expr | None:
+    """A series leaves a smooth error, which is no noise. So the leader need not be a law."""
     from pidsl.collapse.job import collapse
     from pidsl.model.tasks import Collapse
 
     model = build_model(f"param {', '.join(names)}, y [1]\ncollapse y")
     [task] = (task for task in model.tasks if isinstance(task, Collapse))
     record = collapse(model, task, table)
+    [response] = record.responses
+    if not response.shortlist or sp.count_ops(response.shortlist[0].formula) > MOST_OPERATIONS:
+        return None
+    record = record.offering(response, response.shortlist[0])
     if record.law is None:
         return None
     output = sp.Symbol("y")

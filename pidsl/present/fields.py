@@ -9,7 +9,6 @@ from pidsl.model.expression import Node, call, name, written
 from pidsl.model.model import Model
 from pidsl.model.tasks import Expression
 from pidsl.model.units import si_unit
-from pidsl.model.wording import listed
 from pidsl.present.formulas import tree_of
 from pidsl.present.page import Block, Cell, Equation, Table
 from pidsl.present.panels import (
@@ -40,8 +39,9 @@ def function_blocks(function: LearntFunction) -> Iterator[Block]:
     if function.formula is not None:
         yield Equation(name(own.name), formula := tree_of(function.formula))
         si = {key: si_unit(model.owners[key].dimension) for key in (own.name, *formula.names())}
-        each = [f"{key} in {unit.text}" for key, unit in si.items() if unit.text != "1"]
-        yield f"This formula{f', for {listed(each)},' * bool(each)} lies within the band:"
+        each = [_headed(name(key), unit_node(u)) for key, u in si.items() if u.text != "1"]
+        units_used = (", with ", call("list", *each), ",") if each else ()
+        yield "This formula", *units_used, " matches the learnt values within their band:"
     lines = [low + SHOWN[len(units) - 1] * (high - low) for low, high in function.ranges]
     rounded = [np.round(line, 1 - int(np.floor(np.log10(np.ptp(line) / 2)))) for line in lines]
     points = [along.ravel() for along in np.meshgrid(*rounded, indexing="ij")]

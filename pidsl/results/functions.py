@@ -26,7 +26,7 @@ class LearntFunction:
     series: ModeSum
     spread: np.ndarray  # times its transpose, the squared 95% margins of the series's weights
     relative: bool = False  # only its changes are known; its mean is taken as zero
-    formula: sp.Expr | None = None  # in SI, where one lies within the band
+    formula: sp.Expr | None = None  # in SI, if a short one keeps to the band
 
     @classmethod
     def of(

@@ -179,4 +179,4 @@ def test_a_formula_is_found_and_saved(tmp_path):
     [result] = pidsl.load_results(tmp_path / "result.json")
     beyond, formula = np.linspace(7, 9, 5), result.unknowns["D"].formula
     assert sp.lambdify("x", formula)(beyond) == pytest.approx(diffusivity(beyond), abs=2e-3)
-    assert "for D in m^2/s and x in m" in str(result)
+    assert "with D(x) in m²/s, x in m," in str(result)
