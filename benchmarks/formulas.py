@@ -82,7 +82,7 @@ def by_pyoperon(each: Case) -> tuple[Predict | None, list[Predict]]:
     """It knows no units, and always answers: with its choice from its front of length and error."""
     from pyoperon.sklearn import SymbolicRegressor
 
-    target = each.table[each.target].to_numpy()
+    target = np.array(each.table[each.target], dtype=np.float32)
     regressor = SymbolicRegressor(
         "add,sub,mul,div,constant,variable,sqrt,square,exp,log,sin,cos,tanh",
         objectives=["r2", "length"],
@@ -90,8 +90,8 @@ def by_pyoperon(each: Case) -> tuple[Predict | None, list[Predict]]:
         max_length=30,
         uncertainty=[each.tolerance / 2 * np.sqrt(np.mean(target**2))],
         random_state=0,
-    ).fit(each.table.drop(columns=each.target).to_numpy(), target)
-    return (lambda rows: regressor.predict(rows.to_numpy())), []
+    ).fit(np.array(each.table.drop(columns=each.target), dtype=np.float32), target)
+    return (lambda rows: regressor.predict(np.array(rows, dtype=np.float32))), []
 
 
 def outcome(tool: Callable, each: Case) -> tuple[str, float]:

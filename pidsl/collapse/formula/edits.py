@@ -99,22 +99,19 @@ class Editor:
         kept, old = ~gone[fitted.free], self.terms[place]
         target = fitted.residual + replace * self.effects[place]
         saved = self.pool.bits((old,)) * replace
-        monomials = stock.near(np.round(2 * np.array(old.exponents)) / 2)
-        for left, right in (
-            (monomials, stock.cofactors.first(1)),
-            stock.terms(monomials, self.terms),
-        ):
+        fixed, near = fitted.tangents[kept], np.round(2 * np.array(old.exponents)) / 2
+        for left, right in stock.terms(near, self.terms)[
+            : 3 if place in self.outline.outermost else 2
+        ]:
             regression = Screen.of(
-                target, fitted.tangents[kept], fitted.pulls[place], (left, right), stock, self.pool
+                target, fixed, fitted.pulls[place], (left, right), stock, self.pool
             )
             for pick in next(regression.picks(1, 1, ONE + DIGITS, 2)):
                 [(i, j)] = pick.parts
                 new = left.build(i).times(*right.build(j)).scaled(float(pick.step[-1]))
                 change = partial(_joined, new, replace)
-                yield (
-                    pick.score - saved,
-                    [edited(f, place, change) for f in self._starts(kept, pick.step)],
-                )
+                starts = [edited(terms, place, change) for terms in self._starts(kept, pick.step)]
+                yield pick.score - saved, starts
 
 
 def _joined(new: Summand, replace: bool, old: Summand) -> Sum:

@@ -1,6 +1,7 @@
 """The formulas that have been fitted, each with its description length."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pidsl.collapse.formula.fitting import FormulaFit, Observations
-from pidsl.collapse.formula.grammar import Sum, constant, numbers, walk
+from pidsl.collapse.formula.grammar import Call, Sum, constant, numbers, scaled, walk, with_numbers
 from pidsl.collapse.formula.length import formula_bits
 from pidsl.collapse.formula.residuals import MODES, Leftover, Residuals
 from pidsl.collapse.formula.simplify import simplified
@@ -69,6 +70,18 @@ class FormulaPool:
     def ranked(self) -> list[Scored]:
         plausible = (formula for formula in self.formulas.values() if formula.is_plausible)
         return sorted(dict.fromkeys([self.leader, *plausible]), key=lambda formula: formula.length)
+
+    def recurring(self) -> list[Call]:
+        """The calls that promising formulas hold most often, with their numbers rounded."""
+        halved = lambda terms: with_numbers(terms, (round(2 * n) / 2 for n in numbers(terms)))
+        held = Counter(
+            Call(function, halved(scaled(argument, 1 / min(1, abs(argument[0].coefficient)))))
+            for formula in sorted(self.formulas.values(), key=self.promise)[:100]
+            for term in walk(formula.terms)
+            for function, argument, _ in term.calls
+        )
+        calls = (call for call, _ in held.most_common())
+        return [call for call in calls if all(term.coefficient for term in walk(call.argument))]
 
     def bits(self, terms: Sum) -> float:
         return formula_bits(terms, self.spellings)

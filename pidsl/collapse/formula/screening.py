@@ -62,10 +62,12 @@ class Screen:
         """Single is twice as fast, but cannot rank parts that are very nearly power laws."""
         return np.float64 if len(self.left.bits) * len(self.right.bits) < FEW else np.float32
 
-    def picks(self, width: int, depth: int, price: float, count: int) -> Iterator[list[Pick]]:
+    def picks(
+        self, width: int, depth: int, price: float, count: int, blind: int = 0
+    ) -> Iterator[list[Pick]]:
         """The best `count` picks of one part, then of two, and so on. Each part has that price.
 
-        The shortest parts start branches too, since a true one may explain little on its own.
+        The `blind` shortest parts start branches too, since a true one may explain little alone.
         """
         left = self.left.values * self.weights
         left = (left / (abs(left).max(axis=1, keepdims=True) + 1e-300)).astype(self.precision)
@@ -81,9 +83,9 @@ class Screen:
             best = _distinct(grown)
             yield [self._pick(branch) for branch in self._varied(best, count)]
             if level + 1 < depth:
-                blind = np.argsort(costs, axis=None, kind="stable")[: 2 * width * (not level)]
+                shortest = np.argsort(costs, axis=None, kind="stable")[: blind * (not level)]
                 lengths = best[0].lengths if best else lengths
-                starts = (self._child(beam[0], costs, k, lengths) for k in blind)
+                starts = (self._child(beam[0], costs, k, lengths) for k in shortest)
                 beam = _distinct([*best[:width], *filter(None, starts)])
             if not beam:
                 return

@@ -9,7 +9,7 @@ import numpy as np
 
 from pidsl.collapse.formula import seeds
 from pidsl.collapse.formula.edits import Editor, shortened
-from pidsl.collapse.formula.grammar import Sum, constant, walk
+from pidsl.collapse.formula.grammar import BRACKET, Sum, constant, walk
 from pidsl.collapse.formula.pool import FormulaPool, Scored
 from pidsl.collapse.formula.relations import ExactRelations
 from pidsl.collapse.formula.shells import shells
@@ -34,8 +34,8 @@ class Effort(NamedTuple):
 
 ROUNDS = (
     Effort(1500, 500, 1, 4, 2, 6, 1, 0, 22),
-    Effort(3000, 250, 12, 8, 3, 6, 6, 1, 45),
-    Effort(16000, 140, 40, 12, 4, 6, 16, 16, np.inf),
+    Effort(3000, 200, 9, 8, 3, 6, 5, 4, 45),
+    Effort(16000, 120, 24, 10, 4, 6, 12, 14, np.inf),
 )
 
 
@@ -92,31 +92,28 @@ def _proposals(pool: FormulaPool, effort: Effort) -> Iterator[tuple[Sum, str]]:
 
 
 def _seeds(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
-    for place, shell in enumerate(shells(pool.spellings, effort.shells)):
-        if inside := seeds.Inside.of(shell, pool):
-            if not place:
-                yield from seeds.products(
-                    inside, stock, pool, 3 * effort.width, min(effort.depth, 3)
-                )
-            elif not shell.is_power:
-                yield from seeds.products(inside, stock, pool, effort.width, 1)
-            if shell.is_open:
-                yield from seeds.sums(inside, stock, pool, effort.width // 2, effort.depth)
+    insides = filter(None, (seeds.Inside.of(shell, pool) for shell in shells(pool.spellings)))
+    for place, inside in enumerate(islice(insides, effort.shells)):
+        if not place:
+            yield from seeds.products(inside, stock, pool, 3 * effort.width, min(effort.depth, 3))
+        elif not inside.shell.is_power:
+            yield from seeds.products(inside, stock, pool, effort.width, 1)
+        if inside.shell.is_open:
+            yield from seeds.sums(inside, stock, pool, effort.width // 2, effort.depth)
 
 
 def _relations(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
-    """In monomials alone, and then with one of the shortest calls."""
+    """In monomials alone, and then with a call: one that the pool suggests, or a short one."""
     if not effort.relations or pool.leader.explains:
         return
-    count, relations = len(stock.groups), ExactRelations(pool.data, pool.spellings)
-    outer = [shell for shell in shells(pool.spellings, 4 * effort.shells) if shell.is_open]
-    for above, below in [(7**count, 0), (5**count, 3**count), (9**count, 5**count)]:
-        for shell in outer[: 4 if below else effort.shells]:
-            yield from relations.of(shell, min(above, 150 if below else 400), min(below, 60))
-    short = np.flatnonzero(stock.calls.kinds > 0)[: effort.relations]
-    for call in map(stock.calls.build, short):
-        for shell in outer[: effort.shells // 4]:
-            yield from relations.of(shell, min(7**count, 36), min(3**count, 12), call)
+    relations = ExactRelations(pool.data, pool.spellings)
+    yield from relations.plain(2 * effort.shells)
+    short = [
+        stock.functions.build(i)[0] for i in range(1, len(stock.functions.bits))[: effort.relations]
+    ]
+    held = [call for call in pool.recurring() if call.function != BRACKET][: effort.relations // 2]
+    for call in dict.fromkeys([*short, *held]):
+        yield from relations.holding(call, effort.shells // 3)
 
 
 def _parents(pool: FormulaPool, count: int, purpose: tuple) -> Iterator[Scored]:

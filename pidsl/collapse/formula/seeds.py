@@ -103,7 +103,7 @@ def products(
     groups, (target, weights) = pool.data.groups, inside.logarithm()
     shelves = stock.monomials.first(1), stock.factors
     regression = Screen.of(target, _power_laws(groups) * weights, weights, shelves, stock, pool)
-    for picks in regression.picks(width, depth, DIGITS, stock.picks):
+    for picks in regression.picks(width, depth, DIGITS, stock.picks, 2 * width):
         for pick in (pick for pick in picks if pool.is_hopeful(pick.bits, pick.score)):
             parts = zip(pick.parts, pick.step[-len(pick.parts) :].tolist())
             calls = [stock.factors.build(j)._replace(power=power) for (_, j), power in parts]
@@ -116,21 +116,14 @@ def sums(inside: Inside, stock: Stock, pool: FormulaPool, width: int, depth: int
     groups, weights = pool.data.groups, inside.weights
     exponential = inside.shell.layers[0] == Layer("exp", 1.0)
     fixed = _power_laws(groups)[: None if exponential else 0] * weights
-    monomials = stock.near(
-        np.round(power_law(inside.values, inside.values * weights, groups).exponents)
-    )
+    trend = power_law(inside.values, inside.values * weights, groups)
     target = inside.values * weights + inside.noise
-    for left, right in ((monomials, stock.cofactors.first(1)), stock.terms(monomials)):
+    blind = width * (8 if inside.shell.is_power and abs(inside.shell.layers[0].power) == 1 else 2)
+    for left, right in stock.terms(np.round(trend.exponents))[: 3 if inside.shell.is_power else 2]:
         regression = Screen.of(target, fixed, weights, (left, right), stock, pool)
-        for picks in regression.picks(width, depth, ONE + DIGITS, stock.picks // 2):
+        for picks in regression.picks(width, depth, ONE + DIGITS, stock.picks // 2, blind):
             for pick in (pick for pick in picks if pool.is_hopeful(pick.bits, pick.score)):
                 parts = zip(pick.parts, pick.step[len(fixed) :].tolist())
                 terms = tuple(left.build(i).times(*right.build(j)).scaled(c) for (i, j), c in parts)
-                formula = inside.shell.around(terms)
-                if exponential:
-                    formula = rebased(
-                        formula,
-                        np.eye(len(groups)),
-                        np.array(_monomial(groups, pick.step).exponents),
-                    )
-                yield formula
+                law = _monomial(groups, pick.step).exponents if exponential else 0.0
+                yield rebased(inside.shell.around(terms), np.eye(len(groups)), np.array(law))

@@ -76,8 +76,8 @@ class Shell(NamedTuple):
         return output, slope
 
 
-def shells(spellings: Spellings, count: int) -> list[Shell]:
-    """One that is no mere power must hold the output as some textbook would scale it."""
+def shells(spellings: Spellings) -> list[Shell]:
+    """Shortest first. One that is no mere power holds the output as a textbook would scale it."""
     outputs = spellings.outputs[1:] if len(spellings.outputs) > 1 else spellings.outputs
     scales = sorted({tuple(row) for row in (0.0 - outputs.round(9)).tolist()}, key=monomial_bits)
     options = [
@@ -85,7 +85,7 @@ def shells(spellings: Spellings, count: int) -> list[Shell]:
         for shell in _chains()
         for rank, scale in enumerate([()] if shell.is_power else scales)
     ]
-    return [shell for _, shell in sorted(options)[:count]]
+    return [shell for _, shell in sorted(options)]
 
 
 @cache

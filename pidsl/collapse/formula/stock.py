@@ -25,6 +25,7 @@ from pidsl.collapse.formula.pool import DIGITS, FormulaPool
 from pidsl.collapse.formula.variables import Groups, Spellings, monomial_bits
 from pidsl.collapse.sample import spaced
 
+RECURRING = 5  # sums of the formulas so far, which count as short terms
 POWERS = np.array([1, -1, 2, -2, 0.5, -0.5])
 
 
@@ -99,6 +100,7 @@ def heads(outermost: bool) -> list[Head]:
     scales += [(decimal + abs(np.log(s)) / 2, s, 1) for s in (0.1, 0.3, 0.9, 2.7, 8)]
     scales += [(decimal, s, 2) for s in (0.7, 0.95)]
     turns = [(decimal + np.log2(s) / 2, s, 2) for s in np.arange(1.6, 40, 1.5)]
+    turns += [(2.5, s, 0) for s in (2, 1 / 2)]  # half and double angles are common
     return sorted(
         Head(
             function.bits + bits + ONE * (offset and not (outermost and name == BRACKET)),
@@ -121,39 +123,64 @@ class Stock:
         self.rows, self.count, self.picks = spaced(len(pool.noise), rows), count, picks
         self.groups = Groups(pool.data.groups.values[:, self.rows])
         self.monomials = _monomials(self.groups, pool.spellings, max(60, count // 25))
-        terms = self.monomials
+        sums = dict.fromkeys(c.argument for c in pool.recurring() if len(c.argument) > 1)
+        held = self._held([(Call(BRACKET, terms),) for terms in sums][:RECURRING], 2 * REPEAT)
+        one = constant(1.0, len(self.groups))
+        terms = short = self.monomials.beside(
+            replace(held, build=lambda i: one.times(*held.build(i)))
+        )
         for share in (16, 4):
             inner = self._calls(terms, count // share)
-            terms = self.monomials.beside(_products(self.monomials, _raised(inner), count // share))
+            terms = short.beside(_products(self.monomials, _raised(inner), count // share))
         self.calls, self._terms = self._calls(terms, count), terms
 
-    def near(self, exponents: np.ndarray) -> Shelf:
-        """The short monomials, and their multiples of this one."""
-        exponents, short = np.nan_to_num(exponents) * self.groups.positive, self.monomials
+    def terms(self, near: np.ndarray, held: Iterable[Summand] = ()) -> list[tuple[Shelf, Shelf]]:
+        """The two factors of a new term: the longer its monomial may be, the shorter its call.
+
+        It may be a short step from the monomial `near`, and repeat the calls of a `held` term.
+        """
+        monomials, cofactors = (
+            self._near(np.nan_to_num(near) * self.groups.positive),
+            self.cofactors,
+        )
+        own = {calls: 0 for t in held if t.calls for calls in (t.calls, *zip(t.calls))}
+        repeats = self._held(list(own), REPEAT)
+        reach = int(self.count**0.37) // (2 if held else 1) + 8
+        return [
+            (monomials, cofactors.first(1).beside(repeats)),
+            (monomials.first(reach), cofactors.first(len(cofactors.bits) // (2 if held else 1))),
+            (monomials.first(reach // 3), self.functions),
+        ]
+
+    def _held(self, products: list[tuple[Call, ...]], bits: float) -> Shelf:
+        """Products of calls that some formula holds already, and so are cheap."""
+        one, count = constant(1.0, len(self.groups)), len(products)
+        values = np.array([evaluate((one.times(*calls),), self.groups) for calls in products], "f")
+        values = values.reshape(count, len(self.rows))
+        return Shelf(
+            np.full(count, bits), values, products.__getitem__, np.zeros(count, int)
+        ).distinct()
+
+    def _near(self, exponents: np.ndarray) -> Shelf:
+        short = self.monomials
         if not exponents.any():
             return short
         build = lambda i: Summand(1.0, tuple((exponents + short.build(i).exponents).tolist()))
         values = short.values * self.groups.monomials(exponents).astype(np.float32)
         return short.beside(Shelf(short.bits + REPEAT, values, build, short.kinds)).distinct()
 
-    def terms(self, monomials: Shelf, held: Iterable[Summand] = ()) -> tuple[Shelf, Shelf]:
-        """The two factors of a new term. It may repeat the calls of a term that is held."""
-        one = constant(1.0, len(self.groups))
-        own = list({calls: 0 for t in held if t.calls for calls in (t.calls, *zip(t.calls))})
-        values = np.array([evaluate((one.times(*calls),), self.groups) for calls in own], "f")
-        values = values.reshape(len(own), monomials.values.shape[1])
-        repeats = Shelf(np.full(len(own), REPEAT), values, own.__getitem__, np.full(len(own), -2))
-        cofactors = self.cofactors.beside(repeats.distinct()) if own else self.cofactors
-        share = 2 if own else 1
-        return monomials.first(int(self.count**0.37) // share + 8), cofactors.first(
-            len(cofactors.bits) // share
-        )
-
     @cached_property
     def cofactors(self) -> Shelf:
-        """What may multiply a monomial in a new term: 1, or a power of a call."""
+        """1, and the shortest powers of calls."""
         one = Shelf(np.zeros(1), self.monomials.values[:1], lambda i: (), np.full(1, -1))
         return one.beside(_raised(self.calls.first(self.count // 9)))
+
+    @cached_property
+    def functions(self) -> Shelf:
+        """1, and the calls that are no brackets."""
+        calls = self.calls.taking(np.flatnonzero(self.calls.kinds > 0)[: self.count // 3])
+        alone = replace(calls, bits=calls.bits + 1, build=lambda i: (calls.build(i),))
+        return self.cofactors.first(1).beside(alone)
 
     @cached_property
     def factors(self) -> Shelf:
@@ -225,6 +252,8 @@ def _raised(calls: Shelf) -> Shelf:
 
 
 def _products(monomials: Shelf, calls: Shelf, count: int) -> Shelf:
+    prices = calls.bits + ONE * (calls.kinds == 0)  # or brackets in brackets would fill the stock
+    calls = replace(calls, bits=prices).taking(np.argsort(prices, kind="stable"))
     m, c, bits = cheapest_pairs(monomials.bits, calls.bits, count)
     m, c, bits = (part[(m > 0) | (calls.kinds[c] > 0)] for part in (m, c, bits))  # no bare bracket
     build = lambda i: monomials.build(m[i]).times(*calls.build(c[i]))
@@ -232,7 +261,10 @@ def _products(monomials: Shelf, calls: Shelf, count: int) -> Shelf:
 
 
 def _shapes(terms: Shelf, count: int) -> Shelf:
-    """Each term but the constant, and the sums and differences of two. Kind -1 holds a 1."""
+    """Each term but the constant, and the sums and differences of two. Kind -1 holds a 1.
+
+    A difference is the likelier: it is how a law measures from an origin.
+    """
     i, j, bits = cheapest_pairs(terms.bits, terms.bits, count)
     i, j, bits = (np.repeat(part[i < j], 2) for part in (i, j, bits))
     signs = np.resize([-1, 1], len(i)).astype(np.float32)
@@ -244,5 +276,7 @@ def _shapes(terms: Shelf, count: int) -> Shelf:
     single = Shelf(
         terms.bits[1:], terms.values[1:], lambda k: (terms.build(k + 1),), terms.kinds[1:]
     )
-    shapes = single.beside(Shelf(bits + ONE, values, pair, np.where(i == 0, -1, 0))).first(count)
+    shapes = single.beside(
+        Shelf(bits + ONE * (signs > 0), values, pair, np.where(i == 0, -1, 0))
+    ).first(count)
     return Shelf(shapes.bits + TERM, shapes.values, shapes.build, shapes.kinds)
