@@ -68,6 +68,8 @@ def _bases(reduction: Reduction, wording: Wording) -> list[Sequence[Group]]:
 
 def _outputs(reduction: Reduction, stated: Output, wording: Wording) -> list[Group]:
     """Its own, the textbook's, and the one that takes in the law's first monomial."""
+    if wording.output.title or wording.output.name in reduction.model.lets:
+        return [wording.output]
     space, first = reduction.space, np.array(wording.terms[0].exponents)
     shifts = np.vstack([frame.spellings(reduction, wording.output, wording.groups).outputs, -first])
     scalings = _basis(reduction, [wording.output]) + shifts @ _basis(reduction, wording.groups)

@@ -192,3 +192,16 @@ def test_derivatives_match_differences(function):
     steps = 1e-6 * np.eye(fitted.free.sum())
     differences = np.array([(at(step) - at(-step)) / 2e-6 for step in steps])
     assert fitted.tangents == pytest.approx(differences, abs=1e-7)
+
+
+def test_six_rows_that_level_off_get_an_answer():
+    table = pd.DataFrame({"x": [1.0, 2, 3, 4, 5, 7]})
+    result = search(table, np.array([8.1, 10.5, 18.8, 16.2, 15.5, 19.9]))
+    assert all(np.isfinite(entry.predict(table)).all() for entry in result.shortlist)
+    assert "collapse q" in str(result)
+
+
+def test_many_repeats_of_few_settings_fix_no_long_formula():
+    table = pd.DataFrame({"x": np.repeat([0.3, 0.9, 2.0, 5.0, 11.0], 40)})
+    result = search(table, values(2.3 / (1 + (3.7 / x) ** 1.13), table), noise=0.01)
+    assert result.law is None and result.shortlist

@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 DECIMAL = 4.0  # bits for a number that is in no table, before those of its digits
+LOOSE = 0.02
 PLACES = 9  # to which a number must match an entry
 
 
@@ -37,6 +38,8 @@ class Numbers(NamedTuple):
         if low == high:
             return value, np.inf, np.inf
         misses = ((self.values[low:high] - value) / deviation) ** 2 / math.log(4)
+        if deviation > LOOSE:  # some root or multiple of pi lies near any such number
+            misses[(self.recipes[low:high, 2:] != (0, 1)).any(axis=1)] = np.inf
         best = (self.bits[low:high] + misses).argmin()
         return self.values[low + best], self.bits[low + best], misses[best]
 

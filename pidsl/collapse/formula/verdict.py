@@ -71,7 +71,8 @@ class Shortlist:
         """In other groups and for another output, as `grammar.rebased` takes them."""
         if np.array_equal(change, np.eye(len(change))) and not ratio.any():
             return self
-        anew = lambda terms: simplified(rebased(terms, change, ratio), [True] * len(change))
+        positive = [True] * len(change)
+        anew = lambda terms: simplified(rebased(terms, change, ratio), positive) or terms  # if 0
         return replace(self, formulas=[replace(f, terms=anew(f.terms)) for f in self.formulas])
 
 
@@ -114,10 +115,17 @@ def _is_alone(pool: FormulaPool, beyond: Groups) -> bool:
 
 
 def _is_seen(formula: Scored, pool: FormulaPool) -> bool:
-    """Any curve passes through two values of a group. A switch has no others to miss."""
+    """Repeats tell nothing of a shape, and any curve passes through two values of a group.
+
+    A switch has no other values to miss.
+    """
     held = np.any([term.exponents for term in walk(formula.terms)], axis=0)
     values = pool.data.groups.values[held].astype(np.float32)
-    return all(len(np.unique(group)) > 2 or not group.all() for group in values)
+    values = values[[len(np.unique(group)) > 2 or group.all() for group in values]]
+    if not len(values):
+        return True
+    settings = np.unique(values, axis=1).shape[1]
+    return min(len(np.unique(group)) for group in values) > 2 and formula.rough < 3 * settings
 
 
 def _doubt(formula: Scored, pool: FormulaPool, beyond: Groups) -> float:
