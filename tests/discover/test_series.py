@@ -183,3 +183,23 @@ def test_too_few_samples():
 @pytest.mark.parametrize("level", [0, 1.7])
 def test_a_series_that_stands_still(level):
     assert not discover(ANY, {"t": np.arange(50.0), "z": np.full(50, level)}).found
+
+
+def test_coming_to_rest_is_not_clipping():
+    t = np.linspace(0, 30, 600)
+    runs = [{"t": t, "x": np.round(5 * np.tanh(t + start) ** 0.7, 4)} for start in (0.1, 0.4)]
+    result = pidsl.parse("time t [s]\nfield x [m]\nunknown any\ndiscover dt(x) with degree = 1")
+    assert not any("clipping" in note for note in result.run(runs)[0].notes)
+
+
+def test_runs_that_have_died_away_do_not_blur_the_others():
+    t, runs = np.linspace(0, 40, 400), []
+    for r in (-0.9, -0.6, -0.3, 0.3, 0.5, 0.8):
+        q = 1e-5 * np.exp(r * t) / np.sqrt(1 + 1e-10 * np.expm1(2 * r * t) / r)
+        runs.append({"t": t, "q": q, "r": r})
+    text = "time t [s]\nfield q [1]\nparam r [1/s]\nconst b = 1 [1/s]\ndiscover dt(q)"
+    [result] = pidsl.parse(text).run(runs)
+    assert [str(side) for side in result.rounded()[0].rhs.as_ordered_terms()] == [
+        "-b*q(t)**3",
+        "r*q(t)",
+    ]

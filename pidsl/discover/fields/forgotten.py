@@ -17,6 +17,7 @@ from pidsl.discover.hypotheses.hypothesis import DEPARTURE_COST, Hypothesis, pri
 from pidsl.discover.hypotheses.plain import inner_unknowns
 from pidsl.discover.selection import uncertainty
 from pidsl.discover.selection.ranking import Candidate, Ranking
+from pidsl.discover.verdict.verdict import explains
 from pidsl.model.dimension import Dimension
 from pidsl.model.errors import PidslError
 from pidsl.model.model import Model
@@ -38,7 +39,7 @@ TELLING = 0.3  # the share of a misfit that a varying coefficient must take up, 
 def with_forgotten(ranking: Ranking, study: WeakStudy) -> Ranking:
     """For as long as the best law leaves more than noise."""
     leader = ranking.leader
-    for models in (_with_pressure(leader.hypothesis.generator), _curved(leader, study)):
+    for models in (_with_pressure(leader), _curved(leader, study)):
         for hypothesis in () if ranking.candidates[0].near_noise else _lightest(leader, models):
             ranking = ranking.tried(hypothesis)
     undivided = (
@@ -64,8 +65,13 @@ def _overruling(plain: Hypothesis, generator: Generator, line: str) -> Hypothesi
     return replace(plain, generator=generator, library={}, cost=cost, admitted=False, line=line)
 
 
-def _with_pressure(generator: Generator) -> Iterator[tuple[Generator, str]]:
+def _with_pressure(leader: Candidate) -> Iterator[tuple[Generator, str]]:
+    """It would also take up any error of a gradient that a good law holds, and mean nothing."""
+    generator = leader.hypothesis.generator
     model, target = generator.model, generator.task.target
+    forms = [target.node, *(term.form for term in leader.terms)]
+    if explains(leader) and any(form.op == "grad" for form in forms):
+        return
     if not generator.potentials and target.direction == Direction(1):
         name, unit = unused("p", declared_names(model)), si_unit(target.dimension * model.length)
         pressure = Quantity(name, Role.FIELD, unit, components=(name,), unmeasured=True)

@@ -46,13 +46,16 @@ class Candidate:
         return any(isinstance(term, SeriesTerm) for term in self.terms)
 
     @cached_property
+    def parts(self) -> dict[Any, float]:
+        """The scaled coefficient of each term with its carrier."""
+        carriers = (tuple(self.dictionary.powers(i).items()) for i in self.solution.subset)
+        keys = zip((term.components for term in self.terms), carriers)
+        return dict(zip(keys, self.solution.coefficients))
+
+    @cached_property
     def form(self) -> tuple[Any, ...]:
         """Equal for candidates that differ only in their numbers."""
-        carriers = (
-            tuple(self.dictionary.powers(column).items()) for column in self.solution.subset
-        )
-        terms = frozenset(zip((term.components for term in self.terms), carriers))
-        return terms, self.hypothesis.denominator
+        return frozenset(self.parts), self.hypothesis.denominator
 
     @cached_property
     def levels(self) -> tuple[float, float]:

@@ -36,6 +36,7 @@ def reweighted(dictionary: Dictionary, solution: Solution) -> list[np.ndarray]:
     # No run may count as far better than the rest, or the fit would bend to match it alone.
     typical = np.median(residual / np.maximum(target, 1e-300))
     floors = np.maximum(typical / 30, PRECISION**2) * target + 1e-300
+    floors += [rows.resolution**2 for rows in dictionary.rows]
     weights = []
     for run, rows in enumerate(dictionary.rows):
         squares = residuals(dictionary, solution, run, noise=True) ** 2

@@ -20,13 +20,15 @@ PILED = 5  # times as many samples at an extreme as at the next level
 
 
 def clipping(record: Record) -> Iterator[Finding]:
-    for field in record.fields:
-        values = np.concatenate([run.fields[field] for run in record.runs])
-        levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-        for end, inside in (
-            ((0, 1), (-1, -2)) if field in record.evolving and len(levels) > 2 else ()
-        ):
-            if counts[end] > PILED * counts[inside] and counts[end] > len(record.runs):
+    """A signal that only comes to rest piles up too, but it never leaves that level again."""
+    for field in (field for field in record.fields if field in record.evolving):
+        runs = [
+            values[np.isfinite(values)] for run in record.runs for values in [run.fields[field]]
+        ]
+        levels, counts = np.unique(np.concatenate(runs), return_counts=True)
+        for end, inside in ((0, 1), (-1, -2)) if len(levels) > 2 else ():
+            left = any((np.diff(1 * (values == levels[end])) < 0).any() for values in runs)
+            if left and counts[end] > max(PILED * counts[inside], len(runs)):
                 level = record.model.owners[field].unit.from_si(levels[end])
                 yield Finding.of("clipping", field=field, level=level, count=counts[end])
 

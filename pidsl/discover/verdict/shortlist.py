@@ -31,7 +31,7 @@ def _in_order(ranking: Ranking, verdict: Verdict) -> Iterator[Candidate]:
     that. Behind a law that is found stand only those within reach of it."""
     leader, noise = ranking.leader, ranking.evidence.noise
     first = next(c for c in ranking.candidates if verdict.imitation or not c.is_series)
-    nothing = min(c.score for c in ranking.candidates if not c.terms) if not verdict.found else 0
+    nothing = min((c.score for c in ranking.candidates if not c.terms), default=np.inf)
     for candidate in chain([leader if verdict.found else first], ranking.distinct()):
         if verdict.found and candidate.score > leader.score + REACH:
             return

@@ -8,7 +8,7 @@ import numpy as np
 from pidsl.discover.findings.runs import hidden_parameter
 from pidsl.discover.hypotheses.hypothesis import TERM_COST
 from pidsl.discover.law.covariance import covariance
-from pidsl.discover.selection.ranking import Candidate, Ranking
+from pidsl.discover.selection.ranking import CLEAN, Candidate, Ranking
 from pidsl.discover.selection.score import excess
 from pidsl.discover.verdict.probes import Probes, apart
 from pidsl.model.polynomial import Atom
@@ -33,7 +33,7 @@ class Rival:
 class Verdict:
     explains: bool
     rivals: tuple[Rival, ...]  # the weightiest first; the leader too, if its numbers are loose
-    imitation: bool  # a power series is both shorter and likelier than the leader
+    imitation: bool  # the leader only stands in for a power series
     lookalike: Candidate | None = None  # as close, and of other fields, but too long to be a rival
 
     @property
@@ -67,11 +67,13 @@ def judged(ranking: Ranking, r2: float, probes: Probes) -> Verdict:
     if not leader.terms:
         return Verdict(False, (), False)
     law = probes.law(leader)
+    if leader.hypothesis.generator.task.family_chosen and 0 < leader.misfit < CLEAN:
+        # The user accepts an approximation, so a finer one is no rival.
+        contenders = [c for c in contenders if not c.parts.keys() > leader.parts.keys()] or [leader]
     # TERM_COST is a margin of caution in choosing, and no reason to believe a term absent.
     beliefs = np.array([c.score - TERM_COST * len(c.terms) for c in contenders])
     odds = np.exp((beliefs.min() - beliefs) / (2 * TEMPER))
     rivals = [_rival(ranking, probes, law, *pair) for pair in zip(contenders, odds / odds.sum())]
-    ahead = (c for c in contenders if c.score < leader.score and c.form != leader.form)
     rivals.sort(key=lambda rival: -rival.doubt)
     scattered = leader.misfit > MATERIAL and hidden_parameter(leader)
     left = lambda c: excess(c.dictionary.independent, c.solution.residual, c.solution.noise)
@@ -80,9 +82,22 @@ def judged(ranking: Ranking, r2: float, probes: Probes) -> Verdict:
     return Verdict(
         explains=explains(leader, r2) and not scattered,
         rivals=tuple(rivals),
-        imitation=any(c.is_series and c.price < leader.price for c in ahead),
+        imitation=_imitates(leader, contenders),
         lookalike=next((c for c in others if apart(probes.law(c) - law, law) > MATERIAL), None),
     )
+
+
+def _imitates(leader: Candidate, contenders: list[Candidate]) -> bool:
+    """Whether a likelier series is shorter, or takes over one of the leader's terms.
+
+    A series that only adds to the leader may be following an error of the data.
+    """
+    ahead = [c for c in contenders if c.score < leader.score and c.form != leader.form]
+    series = [c for c in ahead if c.is_series]
+    changes = (
+        abs(c.parts.get(key, 0) / own - 1) for c in series[:1] for key, own in leader.parts.items()
+    )
+    return any(c.price < leader.price for c in series) or max(changes, default=0) > 1 / 2
 
 
 def _recasts(leader: Candidate, other: Candidate) -> bool:
