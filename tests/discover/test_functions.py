@@ -20,7 +20,7 @@ FIELD = LINE + "field c [1]\n"
 def without_formulas(request, monkeypatch):
     """Their search takes longer than all else here."""
     if "formula" not in request.node.name:
-        monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: None)
+        monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: [])
 
 
 def slope(f, axis=-1):

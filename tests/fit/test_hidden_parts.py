@@ -27,7 +27,7 @@ def test_the_term_that_a_curl_lacks_is_named():
 
 
 def test_two_functions_with_their_bands(tmp_path, monkeypatch):
-    monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: None)  # it takes seconds
+    monkeypatch.setattr("pidsl.api.formulas._searched", lambda *_: [])  # it takes seconds
     text = FUNCTIONS + "fit dt(c) = div(D(x)*grad(c)) + q(x)"
     run(text, noisy(solved("heated layers"), 0.003)).save(tmp_path / "fit.json")
     [result] = pidsl.load_results(tmp_path / "fit.json")
