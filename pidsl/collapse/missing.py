@@ -8,7 +8,7 @@ import numpy as np
 from pidsl.collapse.exponents.answer import Answer, SpanQuestion, by_projection
 from pidsl.collapse.exponents.snap import Catalogue
 from pidsl.collapse.sample import spaced
-from pidsl.collapse.span.projection import Projection, SpanFit, assess, refine
+from pidsl.collapse.span.projection import Orientation, SpanFit, assess, refine
 from pidsl.collapse.span.search import SCOUT_ROWS
 from pidsl.collapse.span.space import Space, orthonormal
 from pidsl.model.dimension import DIMENSIONLESS, Dimension
@@ -77,7 +77,7 @@ def _room_to_improve(space: Space, unitless: Space, fit: SpanFit, best: Answer) 
     points = space.logs[rows.index] @ unitless.to_exponents
     across = unitless.whiten(space.to_exponents.T).T
     span = orthonormal(across @ shape.span)
-    start = Projection(span, across @ shape.trend, shape.power, 0, np.eye(unitless.size))
+    start = Orientation(span, across @ shape.trend, shape.power, 0, np.eye(unitless.size))
     before = assess(replace(rows, points=points), start)
     return refine(before, 4).loss * 1.5 < before.loss
 

@@ -10,7 +10,7 @@ from scipy import special
 
 import pidsl
 from pidsl.collapse.formula.fitting import FormulaFit, Observations, evaluate
-from pidsl.collapse.formula.grammar import BRACKET, FUNCTIONS, Call, Summand
+from pidsl.collapse.formula.grammar import BRACKET, FUNCTIONS, Addend, Call
 from pidsl.collapse.formula.simplify import simplified
 from pidsl.collapse.formula.variables import Groups
 
@@ -156,7 +156,7 @@ def test_outside_its_domain_a_formula_is_nan():
 
 def sums(calls):
     powers = st.sampled_from([-1.0, 0.0, 0.5, 1.0])
-    terms = st.builds(Summand, st.sampled_from([-0.3, 0.2, 1.0]), st.tuples(powers, powers), calls)
+    terms = st.builds(Addend, st.sampled_from([-0.3, 0.2, 1.0]), st.tuples(powers, powers), calls)
     return st.lists(terms, min_size=1, max_size=3).map(tuple)
 
 
@@ -183,10 +183,10 @@ def test_the_normal_form_has_the_same_values(terms):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_derivatives_match_differences(function):
     inner = (
-        Summand(0.3, (1.0, -0.5)),
-        Summand(0.2, (0.0, 1.0), (Call("sin", (Summand(2.0, (1.0, 0.0)),)),)),
+        Addend(0.3, (1.0, -0.5)),
+        Addend(0.2, (0.0, 1.0), (Call("sin", (Addend(2.0, (1.0, 0.0)),)),)),
     )
-    terms = (Summand(1.5, (0.5, 1.0), (Call(function, inner, 1.0 if function == "exp" else 2.0),)),)
+    terms = (Addend(1.5, (0.5, 1.0), (Call(function, inner, 1.0 if function == "exp" else 2.0),)),)
     fitted = FormulaFit.of(terms, Observations(GROUPS, np.ones(12), np.ones(12)), "everything")
     at = lambda step: fitted.outline.evaluate(fitted.stepped(step), GROUPS)[0][0]
     steps = 1e-6 * np.eye(fitted.free.sum())

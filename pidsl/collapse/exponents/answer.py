@@ -6,7 +6,7 @@ from importlib import import_module
 import numpy as np
 
 from pidsl.collapse.exponents.snap import Catalogue, snap_span, snap_trend
-from pidsl.collapse.span.projection import Projection, SpanFit, SpanProblem, assess, refine
+from pidsl.collapse.span.projection import Orientation, SpanFit, SpanProblem, assess, refine
 from pidsl.collapse.span.robust import robust_fit
 from pidsl.collapse.span.search import MOST_GROUPS, SpanSearch, best_fit, clearly_worse
 from pidsl.collapse.span.space import Space, orthonormal
@@ -107,7 +107,7 @@ def _by_other_method(question: SpanQuestion, task: Collapse) -> Answer:
     ).T
     span = orthonormal(np.hstack([known, space.whiten(raw).T]))
     shapes = (
-        Projection(span, np.zeros(space.size), power, known.shape[1], span[:, :0])
+        Orientation(span, np.zeros(space.size), power, known.shape[1], span[:, :0])
         for power in ((0, 1) if problem.positive else (1,))
     )
     free = min((assess(problem, shape) for shape in shapes), key=lambda fit: fit.loss)

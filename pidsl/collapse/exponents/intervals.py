@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pidsl.collapse.exponents.answer import Answer
-from pidsl.collapse.span.projection import Projection, SpanFit
+from pidsl.collapse.span.projection import Orientation, SpanFit
 from pidsl.collapse.span.space import Space, orthonormal
 from pidsl.numerics.covariance import sandwich, student
 from pidsl.numerics.greedy import first_independent
@@ -29,7 +29,7 @@ def free_exponents(
     order = np.argsort(-np.abs(exact).sum(axis=0) * space.logs.std(axis=0), kind="stable")
     held = order[first_independent(exact.T[order], len(exact), 1e-6)]
 
-    def exponents(shapes: Sequence[Projection]) -> np.ndarray:
+    def exponents(shapes: Sequence[Orientation]) -> np.ndarray:
         rows = _onto_spans(space, answers, shapes, exact)
         rows = exact[:, held] @ np.linalg.pinv(rows[:, held]) @ rows
         free = np.array([_scaling(space, *parts) for parts in zip(answers, shapes, scalings)])
@@ -59,7 +59,7 @@ def free_exponents(
 
 
 def _onto_spans(
-    space: Space, answers: Sequence[Answer], shapes: Sequence[Projection], exact: np.ndarray
+    space: Space, answers: Sequence[Answer], shapes: Sequence[Orientation], exact: np.ndarray
 ) -> np.ndarray:
     """Each exact group, moved the shortest way into the fitted span."""
     if len(answers) == 1 and (raw := answers[0].raw) is not None:
@@ -73,7 +73,7 @@ def _onto_spans(
     return exact + (points @ frame @ frame.T - points) @ space.to_exponents.T
 
 
-def _scaling(space: Space, answer: Answer, shape: Projection, exact: np.ndarray) -> np.ndarray:
+def _scaling(space: Space, answer: Answer, shape: Orientation, exact: np.ndarray) -> np.ndarray:
     """The output's exponents, moved by what its fitted trend holds outside the groups."""
     inside = orthonormal(np.hstack([shape.span, space.whiten(answer.plain).T]))
     rest = shape.trend - space.whiten(answer.base - exact)
@@ -81,7 +81,7 @@ def _scaling(space: Space, answer: Answer, shape: Projection, exact: np.ndarray)
     return exact - space.to_exponents @ rest
 
 
-def _nudged(fit: SpanFit) -> list[Projection]:
+def _nudged(fit: SpanFit) -> list[Orientation]:
     """The shape, moved a little of one standard error along each independent direction."""
     if not fit.shape.freedom:
         return []

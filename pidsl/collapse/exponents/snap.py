@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pidsl.collapse.span.projection import Projection, SpanFit, assess, refine
+from pidsl.collapse.span.projection import Orientation, SpanFit, assess, refine
 from pidsl.collapse.span.space import Space, orthonormal
 from pidsl.numerics.greedy import first_independent
 from pidsl.symbolic.lattice import complexity
@@ -90,7 +90,9 @@ def _pin(space: Space, free: SpanFit, vectors: np.ndarray) -> SpanFit:
     return refine(assess(free.problem, replace(free.shape, span=turned, pinned=span.shape[1])), 3)
 
 
-def _nearer_and_nearer(space: Space, shape: Projection, options: Catalogue) -> Iterator[np.ndarray]:
+def _nearer_and_nearer(
+    space: Space, shape: Orientation, options: Catalogue
+) -> Iterator[np.ndarray]:
     """The cheapest sets within ever smaller angles of the span."""
     known, span = shape.span[:, : shape.pinned], shape.span
     points = space.whiten(options.vectors)
@@ -115,7 +117,7 @@ def _nearer_and_nearer(space: Space, shape: Projection, options: Catalogue) -> I
     yield from (sets[i] for i in sorted({*bargains[: TRIALS - 2], *range(min(2, len(sets)))}))
 
 
-def _echelon_form(space: Space, shape: Projection, denominator: int) -> np.ndarray:
+def _echelon_form(space: Space, shape: Orientation, denominator: int) -> np.ndarray:
     """The span as exactly dimensionless products of simple groups, with rounded powers."""
     whitened = space.whiten(space.simple_groups)
     moving = np.flatnonzero(~space.steady(space.simple_groups))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pidsl.collapse.formula.fitting import FormulaFit
-from pidsl.collapse.formula.grammar import Sum, Summand, edited, walk, with_numbers
+from pidsl.collapse.formula.grammar import Addend, Sum, edited, walk, with_numbers
 from pidsl.collapse.formula.length import ONE
 from pidsl.collapse.formula.pool import DIGITS, FormulaPool
 from pidsl.collapse.formula.screening import Screen
@@ -23,7 +23,7 @@ def shortened(terms: Sum) -> Iterator[Sum]:
             yield edited(terms, place, lambda t, i=i: (_without(t, i),))  # type: ignore[misc]
 
 
-def _without(term: Summand, call: int | None) -> Summand:
+def _without(term: Addend, call: int | None) -> Addend:
     return term._replace(calls=tuple(c for i, c in enumerate(term.calls) if i != call))
 
 
@@ -114,5 +114,5 @@ class Editor:
                 yield pick.score - saved, starts
 
 
-def _joined(new: Summand, replace: bool, old: Summand) -> Sum:
+def _joined(new: Addend, replace: bool, old: Addend) -> Sum:
     return (new,) if replace else (old, new)

@@ -47,34 +47,34 @@ class Call(NamedTuple):
     power: float = 1.0
 
 
-class Summand(NamedTuple):
+class Addend(NamedTuple):
     coefficient: float
     exponents: tuple[float, ...]
     calls: tuple[Call, ...] = ()
 
-    def times(self, *calls: Call) -> "Summand":
-        return Summand(self.coefficient, self.exponents, (*self.calls, *calls))
+    def times(self, *calls: Call) -> "Addend":
+        return Addend(self.coefficient, self.exponents, (*self.calls, *calls))
 
-    def scaled(self, factor: float) -> "Summand":
-        return Summand(self.coefficient * factor, self.exponents, self.calls)
+    def scaled(self, factor: float) -> "Addend":
+        return Addend(self.coefficient * factor, self.exponents, self.calls)
 
 
-Sum = tuple[Summand, ...]
+Sum = tuple[Addend, ...]
 
 
 def apply(function: str, values: np.ndarray) -> np.ndarray:
     return values if function == BRACKET else array_function(function)(values)
 
 
-def constant(value: float, groups: int) -> Summand:
-    return Summand(value, (0.0,) * groups)
+def constant(value: float, groups: int) -> Addend:
+    return Addend(value, (0.0,) * groups)
 
 
 def scaled(terms: Sum, factor: float) -> Sum:
     return tuple(term.scaled(factor) for term in terms)
 
 
-def walk(terms: Sum) -> Iterator[Summand]:
+def walk(terms: Sum) -> Iterator[Addend]:
     """Every term, each before those inside it. A term's place is its position in this order."""
     for term in terms:
         yield term
@@ -94,30 +94,30 @@ def numbers(terms: Sum) -> list[float]:
 def with_numbers(terms: Sum, values: Iterable[float]) -> Sum:
     source = iter(values)
 
-    def filled(term: Summand) -> Summand:
+    def filled(term: Addend) -> Addend:
         coefficient, *exponents = (next(source) for _ in range(1 + len(term.exponents)))
         powers = [next(source) for _ in term.calls]
         calls = (
             Call(call.function, tuple(map(filled, call.argument)), power)
             for call, power in zip(term.calls, powers)
         )
-        return Summand(coefficient, tuple(exponents), tuple(calls))
+        return Addend(coefficient, tuple(exponents), tuple(calls))
 
     return tuple(map(filled, terms))
 
 
-def edited(terms: Sum, place: int, change: Callable[[Summand], Sum]) -> Sum:
+def edited(terms: Sum, place: int, change: Callable[[Addend], Sum]) -> Sum:
     """The formula with the term at that place replaced by any number of others."""
     passed = -1
 
     def visit(members: Sum) -> Sum:
         nonlocal passed
-        new: list[Summand] = []
+        new: list[Addend] = []
         for term in members:
             passed += 1
             here = passed == place
             calls = tuple(Call(c.function, visit(c.argument), c.power) for c in term.calls)
-            new += change(term) if here else [Summand(term.coefficient, term.exponents, calls)]
+            new += change(term) if here else [Addend(term.coefficient, term.exponents, calls)]
         return tuple(new)
 
     return visit(terms)
@@ -126,7 +126,7 @@ def edited(terms: Sum, place: int, change: Callable[[Summand], Sum]) -> Sum:
 def rebased(terms: Sum, change: np.ndarray, ratio: np.ndarray | float = 0.0) -> Sum:
     """The formula in other groups, times the monomial `ratio` of those."""
     return tuple(
-        Summand(
+        Addend(
             term.coefficient,
             tuple((term.exponents @ change + ratio).tolist()),
             tuple(call._replace(argument=rebased(call.argument, change)) for call in term.calls),

@@ -4,7 +4,7 @@ import math
 from operator import sub
 
 from pidsl.collapse.formula.constants import coefficient_bits, decimal_bits, exponent_bits
-from pidsl.collapse.formula.grammar import BRACKET, FUNCTIONS, Call, Sum, Summand
+from pidsl.collapse.formula.grammar import BRACKET, FUNCTIONS, Addend, Call, Sum
 from pidsl.collapse.formula.variables import Spellings
 
 TERM = 1.0  # whether a sum goes on
@@ -41,7 +41,7 @@ class _Code:
             total += sum(self._call(call, outermost) for call in term.calls)
         return total
 
-    def _coefficient(self, term: Summand, earlier: Sum) -> float:
+    def _coefficient(self, term: Addend, earlier: Sum) -> float:
         """After one decimal the formula is a correlation, in which more decimals are likely.
 
         A pure number is seldom far from 1. One that stands for an unknown may be of any size.
@@ -55,7 +55,7 @@ class _Code:
         repeated = any(math.isclose(size, abs(other.coefficient)) for other in earlier)
         return min(bits, REPEAT) if repeated else bits
 
-    def _monomial(self, term: Summand, earlier: Sum, outermost: bool) -> float:
+    def _monomial(self, term: Addend, earlier: Sum, outermost: bool) -> float:
         """A factor in common with the first terms of its sum is stated once."""
         exponents = term.exponents
         steps = (tuple(map(sub, exponents, other.exponents)) for other in earlier[:2])

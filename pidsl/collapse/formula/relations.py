@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from pidsl.collapse.formula.fitting import Observations, evaluate
-from pidsl.collapse.formula.grammar import BRACKET, Call, Sum, Summand, constant, walk
+from pidsl.collapse.formula.grammar import BRACKET, Addend, Call, Sum, constant, walk
 from pidsl.collapse.formula.seeds import power_law
 from pidsl.collapse.formula.shells import Shell, shells
 from pidsl.collapse.formula.stock import lattice
@@ -33,25 +33,25 @@ class ExactRelations:
     def plain(self, count: int) -> Iterator[Sum]:
         """Small lattices come first: in a large one, multiples of a ratio compete with it."""
         size = len(self.groups)
-        for inside in self.insides[:count]:
-            yield from self._solve(*inside, self._steps(min(7**size, 300)), self._steps(1))
+        for shell, inside in self.insides[:count]:
+            yield from self._solve(shell, inside, self._steps(min(7**size, 300)), self._steps(1))
         for above, below, most in [(25, 12, count), (80, 27, 5), (150, 60, 5)]:
-            steps = self._steps(min(above, 9**size)), self._steps(min(below, 5**size))
-            for inside in self.insides[:most]:
-                yield from self._solve(*inside, *steps)
+            top, bottom = self._steps(min(above, 9**size)), self._steps(min(below, 5**size))
+            for shell, inside in self.insides[:most]:
+                yield from self._solve(shell, inside, top, bottom)
 
     def holding(self, call: Call, count: int) -> Iterator[Sum]:
         """The call takes part as one more group would, or else is a factor of the whole."""
         size, used = len(self.groups), np.any([t.exponents for t in walk(call.argument)], axis=0)
         above, below = self._steps(min(7**size, 30)), self._steps(min(3**size, 10))
-        for inside in self.insides[:count]:
+        for shell, inside in self.insides[:count]:
             yield from self._solve(
-                *inside, above, below, [(), (call,), (call, call)], [(), (call,)]
+                shell, inside, above, below, [(), (call,), (call, call)], [(), (call,)]
             )
         above = self._steps(4000)
         above = above[~above[:, used].round(9).any(axis=1) & (abs(above).max(axis=1) < 5)][:80]
-        for inside, power in product(self.insides[:1], (1, 2)):
-            yield from self._solve(*inside, above, above[:15], [(call,) * power])
+        for (shell, inside), power in product(self.insides[:1], (1, 2)):
+            yield from self._solve(shell, inside, above, above[:15], [(call,) * power])
 
     def _steps(self, count: int) -> np.ndarray:
         return np.asarray(lattice(len(self.groups), count, 1) @ self.back)
@@ -74,8 +74,8 @@ class ExactRelations:
         origin = self.origin / shell.layers[0].power * shell.is_power
         centres = origin, origin + np.round((trend.exponents - origin) @ self.change) @ self.back
         above = np.unique(np.vstack([above + centre for centre in centres]).round(12), axis=0)
-        top = [Summand(1.0, tuple(e), calls) for calls in over for e in above.tolist()]
-        terms = top + [Summand(1.0, tuple(e), calls) for calls in under for e in below.tolist()][1:]
+        top = [Addend(1.0, tuple(e), calls) for calls in over for e in above.tolist()]
+        terms = top + [Addend(1.0, tuple(e), calls) for calls in under for e in below.tolist()][1:]
         values = {calls: evaluate((one.times(*calls),), groups) for calls in (*over, *under)}
         columns = groups.monomials(np.array([term.exponents for term in terms]))
         columns *= [values[term.calls] for term in terms]

@@ -20,7 +20,7 @@ VARIETY = 15.0  # bits against a formula, for each with its functions that has b
 TELLING = 0.05  # a residual with more of the output's squares may be a law that looks like noise
 
 
-class Effort(NamedTuple):
+class Round(NamedTuple):
     calls: int  # in the stock
     rows: int  # on which they are screened
     shells: int
@@ -33,9 +33,9 @@ class Effort(NamedTuple):
 
 
 ROUNDS = (
-    Effort(1500, 500, 1, 4, 2, 6, 1, 0, 22),
-    Effort(3000, 200, 9, 8, 3, 6, 5, 4, 45),
-    Effort(16000, 120, 24, 10, 4, 6, 12, 14, np.inf),
+    Round(1500, 500, 1, 4, 2, 6, 1, 0, 22),
+    Round(3000, 200, 9, 8, 3, 6, 5, 4, 45),
+    Round(16000, 120, 24, 10, 4, 6, 12, 14, np.inf),
 )
 
 
@@ -53,7 +53,7 @@ def is_exact(pool: FormulaPool) -> bool:
     return pool.leader.squares <= pool.data.floor
 
 
-def is_settled(pool: FormulaPool, effort: Effort, alone: bool) -> bool:
+def is_settled(pool: FormulaPool, effort: Round, alone: bool) -> bool:
     """Whether the leader leaves only noise, and any shorter formula would have been found."""
     leader = pool.leader
     telling = leader.squares < TELLING * pool.data.weighted @ pool.data.weighted
@@ -65,7 +65,7 @@ def is_settled(pool: FormulaPool, effort: Effort, alone: bool) -> bool:
     )
 
 
-def extend(pool: FormulaPool, effort: Effort) -> None:
+def extend(pool: FormulaPool, effort: Round) -> None:
     proposals = _proposals(pool, effort)
     while not is_exact(pool) and (proposal := next(proposals, None)):
         pool.consider(proposal[:1], proposal[1])
@@ -75,7 +75,7 @@ def extend(pool: FormulaPool, effort: Effort) -> None:
         pool.consider(shortened(leader.terms))
 
 
-def _proposals(pool: FormulaPool, effort: Effort) -> Iterator[tuple[Sum, str]]:
+def _proposals(pool: FormulaPool, effort: Round) -> Iterator[tuple[Sum, str]]:
     stock = Stock(pool, effort.calls, effort.rows, effort.picks)
     for terms in _seeds(pool, stock, effort):
         yield terms, "coefficients"
@@ -91,7 +91,7 @@ def _proposals(pool: FormulaPool, effort: Effort) -> Iterator[tuple[Sum, str]]:
             yield terms, "coefficients"
 
 
-def _seeds(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
+def _seeds(pool: FormulaPool, stock: Stock, effort: Round) -> Iterator[Sum]:
     insides = filter(None, (seeds.Inside.of(shell, pool) for shell in shells(pool.spellings)))
     for place, inside in enumerate(islice(insides, effort.shells)):
         if not place:
@@ -102,7 +102,7 @@ def _seeds(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
             yield from seeds.sums(inside, stock, pool, effort.width // 2, effort.depth)
 
 
-def _relations(pool: FormulaPool, stock: Stock, effort: Effort) -> Iterator[Sum]:
+def _relations(pool: FormulaPool, stock: Stock, effort: Round) -> Iterator[Sum]:
     """In monomials alone, and then with a call: one that the pool suggests, or a short one."""
     if not effort.relations or pool.leader.explains:
         return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pidsl.collapse.formula.fitting import evaluate
-from pidsl.collapse.formula.grammar import BRACKET, Call, Sum, Summand, constant, rebased, scaled
+from pidsl.collapse.formula.grammar import BRACKET, Addend, Call, Sum, constant, rebased, scaled
 from pidsl.collapse.formula.length import ONE
 from pidsl.collapse.formula.pool import DIGITS, FormulaPool
 from pidsl.collapse.formula.screening import Screen
@@ -51,14 +51,14 @@ def _power_laws(groups: Groups) -> np.ndarray:
     return np.vstack([np.ones(groups.values.shape[1]), groups.logs[groups.positive]])
 
 
-def _monomial(groups: Groups, step: np.ndarray, sign: float = 1) -> Summand:
+def _monomial(groups: Groups, step: np.ndarray, sign: float = 1) -> Addend:
     """From the coefficients of `_power_laws`."""
     exponents = np.zeros(len(groups))
     exponents[groups.positive] = step[1 : 1 + groups.positive.sum()]
-    return Summand(sign * float(np.exp(step[0])), tuple(exponents.tolist()))
+    return Addend(sign * float(np.exp(step[0])), tuple(exponents.tolist()))
 
 
-def power_law(values: np.ndarray, weights: np.ndarray, groups: Groups) -> Summand:
+def power_law(values: np.ndarray, weights: np.ndarray, groups: Groups) -> Addend:
     """The monomial nearest to these values, with the rows' logarithms so weighted."""
     sound = np.isfinite(values) & (values != 0)
     values, weights = np.where(sound, values, 1), np.where(sound, abs(weights), 0)
@@ -69,7 +69,7 @@ def power_law(values: np.ndarray, weights: np.ndarray, groups: Groups) -> Summan
 
 def completed(
     calls: Iterable[Call], values: np.ndarray, weights: np.ndarray, groups: Groups
-) -> Iterator[Summand]:
+) -> Iterator[Addend]:
     """The term with these calls that is nearest to the values: as it is, and with exact powers.
 
     Noise leaves free powers so loose that many formulas fit alike. The true one still fits rounded.
@@ -83,7 +83,7 @@ def completed(
         if exact and np.isfinite(law.exponents).all():
             exponents = tuple(map(half, law.exponents))
             shift = np.exp(np.subtract(law.exponents, exponents) @ groups.centre)
-            law = Summand(law.coefficient * float(shift), exponents)
+            law = Addend(law.coefficient * float(shift), exponents)
         yield law.times(*chosen)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from pidsl.collapse.formula.grammar import (
     BRACKET,
     FUNCTIONS,
+    Addend,
     Call,
     Sum,
-    Summand,
     apply,
     constant,
     rebased,
@@ -56,7 +56,7 @@ class Shell(NamedTuple):
     def around(self, terms: Sum) -> Sum:
         groups = len(terms[0].exponents)
         for function, power, offset, sign in reversed(self.layers):
-            call = Summand(float(sign), (0.0,) * groups, (Call(function, terms, power),))
+            call = Addend(float(sign), (0.0,) * groups, (Call(function, terms, power),))
             terms = (constant(float(offset), groups), call) if offset else (call,)
         return rebased(terms, np.eye(groups), np.array(self.scale)) if self.scale else terms
 

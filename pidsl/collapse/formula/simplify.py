@@ -9,9 +9,9 @@ from pidsl.collapse.formula.constants import DECIMAL, PLACES, coefficient_bits
 from pidsl.collapse.formula.grammar import (
     BRACKET,
     FUNCTIONS,
+    Addend,
     Call,
     Sum,
-    Summand,
     apply,
     constant,
     scaled,
@@ -29,7 +29,7 @@ def _sum(terms: Sum, positive: tuple[bool, ...]) -> Sum:
     for term in terms:
         for coefficient, exponents, calls in _expanded(_term(term, positive)):
             like[exponents, calls] = like.get((exponents, calls), 0) + coefficient
-    kept = (Summand(coefficient, *rest) for rest, coefficient in like.items() if coefficient)
+    kept = (Addend(coefficient, *rest) for rest, coefficient in like.items() if coefficient)
     terms = tuple(sorted(kept, key=lambda t: (len(t.calls), sum(map(abs, t.exponents)), t[1:])))
     shared = [call for term in terms[:1] for call in term.calls]
     shared = [call for call in shared if all(call in term.calls for term in terms)]
@@ -39,22 +39,22 @@ def _sum(terms: Sum, positive: tuple[bool, ...]) -> Sum:
     return (_term(constant(1.0, len(positive)).times(*shared, Call(BRACKET, rest)), positive),)
 
 
-def _expanded(term: Summand) -> Sum:
+def _expanded(term: Addend) -> Sum:
     if len(term.calls) != 1 or term.calls[0].function != BRACKET or term.calls[0].power != 1:
         return (term,)
     return tuple(_product(term._replace(calls=()), inner) for inner in term.calls[0].argument)
 
 
-def _product(term: Summand, other: Summand, power: float = 1) -> Summand:
+def _product(term: Addend, other: Addend, power: float = 1) -> Addend:
     """The first term times a power of the other."""
     exponents = (round(a + b * power, 12) + 0.0 for a, b in zip(term.exponents, other.exponents))
     calls = (Call(c.function, c.argument, c.power * power) for c in other.calls)
     coefficient = float(term.coefficient * np.float64(other.coefficient) ** power)
-    return Summand(coefficient, tuple(exponents), (*term.calls, *calls))
+    return Addend(coefficient, tuple(exponents), (*term.calls, *calls))
 
 
-def _term(term: Summand, positive: tuple[bool, ...]) -> Summand:
-    new = Summand(term.coefficient, tuple(round(e, 12) + 0.0 for e in term.exponents))
+def _term(term: Addend, positive: tuple[bool, ...]) -> Addend:
+    new = Addend(term.coefficient, tuple(round(e, 12) + 0.0 for e in term.exponents))
     for function, argument, power in term.calls:
         if round(power, PLACES):
             new = _times(new, Call(function, _sum(argument, positive), power), positive)
@@ -69,11 +69,11 @@ def _term(term: Summand, positive: tuple[bool, ...]) -> Summand:
     return new._replace(calls=tuple(sorted(calls)))
 
 
-def _is_constant(term: Summand) -> bool:
+def _is_constant(term: Addend) -> bool:
     return not term.calls and not any(term.exponents)
 
 
-def _times(term: Summand, call: Call, positive: tuple[bool, ...]) -> Summand:
+def _times(term: Addend, call: Call, positive: tuple[bool, ...]) -> Addend:
     """The term times a call whose argument is in normal form."""
     function, argument, power = call
     if function == "exp" or all(map(_is_constant, argument)):
@@ -101,17 +101,17 @@ def _times(term: Summand, call: Call, positive: tuple[bool, ...]) -> Summand:
     return term.times(call)
 
 
-def _pivoted(term: Summand, call: Call, place: int, positive: tuple[bool, ...]) -> Summand:
+def _pivoted(term: Addend, call: Call, place: int, positive: tuple[bool, ...]) -> Addend:
     """The term times a bracket, from which the member at that place is taken out and made first."""
     members = list(call.argument)
     members.insert(0, pivot := members.pop(place))
     coefficient = abs(pivot.coefficient) if call.power % 1 else pivot.coefficient
-    common = Summand(coefficient, tuple(map(prod, zip(pivot.exponents, positive))))
+    common = Addend(coefficient, tuple(map(prod, zip(pivot.exponents, positive))))
     inside = tuple(_product(member, common, -1) for member in members)
     return _product(term, common, call.power).times(Call(BRACKET, inside, call.power))
 
 
-def _rough_bits(term: Summand) -> float:
+def _rough_bits(term: Addend) -> float:
     """Of a term and its last bracket, were each exponent the nearest half."""
     return sum(
         monomial_bits([round(2 * e) / 2 for e in t.exponents])

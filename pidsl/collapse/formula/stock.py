@@ -1,6 +1,6 @@
 """The shortest monomials and calls of the grammar, with their values: the parts of formulas."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from pidsl.collapse.formula.grammar import (
     BRACKET,
     FUNCTIONS,
     PERIODIC,
+    Addend,
     Call,
     Sum,
-    Summand,
     apply,
     constant,
     scaled,
@@ -134,7 +134,7 @@ class Stock:
             terms = short.beside(_products(self.monomials, _raised(inner), count // share))
         self.calls, self._terms = self._calls(terms, count), terms
 
-    def terms(self, near: np.ndarray, held: Iterable[Summand] = ()) -> list[tuple[Shelf, Shelf]]:
+    def terms(self, near: np.ndarray, held: Iterable[Addend] = ()) -> list[tuple[Shelf, Shelf]]:
         """The two factors of a new term: the longer its monomial may be, the shorter its call.
 
         It may be a short step from the monomial `near`, and repeat the calls of a `held` term.
@@ -152,7 +152,7 @@ class Stock:
             (monomials.first(reach // 3), self.functions),
         ]
 
-    def _held(self, products: list[tuple[Call, ...]], bits: float) -> Shelf:
+    def _held(self, products: Sequence[tuple[Call, ...]], bits: float) -> Shelf:
         """Products of calls that some formula holds already, and so are cheap."""
         one, count = constant(1.0, len(self.groups)), len(products)
         values = np.array([evaluate((one.times(*calls),), self.groups) for calls in products], "f")
@@ -165,7 +165,7 @@ class Stock:
         short = self.monomials
         if not exponents.any():
             return short
-        build = lambda i: Summand(1.0, tuple((exponents + short.build(i).exponents).tolist()))
+        build = lambda i: Addend(1.0, tuple((exponents + short.build(i).exponents).tolist()))
         values = short.values * self.groups.monomials(exponents).astype(np.float32)
         return short.beside(Shelf(short.bits + REPEAT, values, build, short.kinds)).distinct()
 
@@ -190,7 +190,7 @@ class Stock:
         """
         groups, calls = self.groups, self.calls
         odd = np.eye(len(groups))[~groups.positive]
-        bare = lambda i: Call(BRACKET, (Summand(1.0, tuple(odd[i].tolist())),))
+        bare = lambda i: Call(BRACKET, (Addend(1.0, tuple(odd[i].tolist())),))
         values = groups.monomials(odd).astype(np.float32)
         calls = calls.beside(Shelf(np.zeros(len(odd)), values, bare, np.full(len(odd), -1)))
         logs = np.log(np.maximum(abs(calls.values), np.float32(1e-30)))
@@ -235,7 +235,7 @@ def _monomials(groups: Groups, spellings: Spellings, count: int) -> Shelf:
     bits = np.tile([monomial_bits(row) for row in short.tolist()], len(spellings.changes))
     order = np.argsort(bits, kind="stable")
     order = order[np.sort(np.unique(vectors[order], axis=0, return_index=True)[1])][:count]
-    build = lambda i: Summand(1.0, tuple(vectors[order[i]].tolist()))
+    build = lambda i: Addend(1.0, tuple(vectors[order[i]].tolist()))
     values = groups.monomials(vectors[order]).astype(np.float32)
     finite = np.flatnonzero(np.isfinite(values).all(axis=1))
     return Shelf(bits[order], values, build, np.zeros(len(order), dtype=int)).taking(finite)

@@ -81,7 +81,7 @@ class SpanProblem:
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class Orientation:
     span: np.ndarray  # orthonormal columns
     trend: np.ndarray
     power: float  # of the output's transform; 0 is the logarithm
@@ -103,7 +103,7 @@ class Projection:
 @dataclass(frozen=True, eq=False)
 class SpanFit:
     problem: SpanProblem
-    shape: Projection
+    shape: Orientation
     basis: RadialBasis
     ridge: float
     left_out: np.ndarray  # each row's weighted residual, had it been left out of f
@@ -129,7 +129,7 @@ class State:
     """A shape with its best f."""
 
     def __init__(
-        self, problem: SpanProblem, shape: Projection, basis: RadialBasis, ridge: float
+        self, problem: SpanProblem, shape: Orientation, basis: RadialBasis, ridge: float
     ) -> None:
         self.problem, self.shape, self.basis = problem, shape, basis
         self.latent = problem.points @ shape.span
@@ -171,7 +171,7 @@ class State:
         shape = self.turned(step / max(1, np.abs(step).max()))
         return State(self.problem, shape, self.basis, self.smoother.ridge)
 
-    def turned(self, step: np.ndarray) -> Projection:
+    def turned(self, step: np.ndarray) -> Orientation:
         across = self.across
         shape, split = self.shape, len(step) - self.shape.loose.shape[1]
         span = shape.span.copy()
@@ -188,7 +188,7 @@ def descend(state: State, steps: int) -> State:
     return walk_down(state, steps, 0.1 / len(state.problem), 1e-6 * state.problem.floor)
 
 
-def assess(problem: SpanProblem, shape: Projection, richness: float = 1) -> SpanFit:
+def assess(problem: SpanProblem, shape: Orientation, richness: float = 1) -> SpanFit:
     latent, rows = problem.points @ shape.span, problem.weights[:, None]
     basis = place_basis(latent, richness)
     output = problem.transformed(shape.trend, shape.power) * rows

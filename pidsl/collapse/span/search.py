@@ -6,7 +6,7 @@ import numpy as np
 
 from pidsl.collapse.sample import spaced
 from pidsl.collapse.span.projection import (
-    Projection,
+    Orientation,
     SpanFit,
     SpanProblem,
     State,
@@ -70,7 +70,7 @@ def _enough(fits: list[SpanFit], ceiling: float) -> bool:
     return best is not fits[-1] and (best.loss < 1.2 * ceiling or fits.index(best) < len(fits) - 2)
 
 
-def _race(problem: SpanProblem, shapes: list[Projection]) -> SpanFit:
+def _race(problem: SpanProblem, shapes: list[Orientation]) -> SpanFit:
     """Give every start a few steps, and finish the best of each transform."""
     ridge = SCOUT_RIDGE * (problem.weights**2).sum()
     states = [
@@ -106,13 +106,15 @@ class _Starts:
         choices = [[(self.power_law, 0)]] * problem.positive + [[(t, 1) for t in trends]]
         self.full: list[tuple[SpanFit, np.ndarray]] = []
         for options in choices:
-            shapes = (Projection(every, t, power, len(every), search.loose) for t, power in options)
+            shapes = (
+                Orientation(every, t, power, len(every), search.loose) for t, power in options
+            )
             rough = min((assess(problem, shape, 0.3) for shape in shapes), key=lambda f: f.loss)
             fit = refine(assess(problem, rough.shape), 3)
             self.full.append((fit, fit.state().slopes() @ every.T))
         self.ceiling = min(fit.loss for fit, _ in self.full)
 
-    def of_size(self, size: int, previous: SpanFit | None) -> list[Projection]:
+    def of_size(self, size: int, previous: SpanFit | None) -> list[Orientation]:
         shapes = []
         for fit, slopes in self.full:
             spans = [self._principal(slopes - slopes.mean(axis=0), self.search.known, size)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pidsl.collapse.exponents.answer import principal_axes
-from pidsl.collapse.span.projection import Projection, SpanFit, SpanProblem, assess, refine
+from pidsl.collapse.span.projection import Orientation, SpanFit, SpanProblem, assess, refine
 from pidsl.collapse.span.robust import robust_fit
 from pidsl.collapse.span.search import best_transform
 from pidsl.results.curve import Curve, flatten, untransform
@@ -63,12 +63,12 @@ def _best_curve(problem: SpanProblem) -> SpanFit:
     frame = np.eye(problem.points.shape[1])
     size, level = len(frame), np.zeros(len(frame))
     if np.mean(~problem.values.any(axis=1)) > 0.05:  # zeros let a trend grow at no cost
-        return assess(problem, Projection(frame, level, 1, size, frame[:, :0]), 2.5)
+        return assess(problem, Orientation(frame, level, 1, size, frame[:, :0]), 2.5)
     power_law = problem.power_law(frame)
-    shapes = [Projection(frame, trend, 1, size, frame) for trend in (level, power_law)]
+    shapes = [Orientation(frame, trend, 1, size, frame) for trend in (level, power_law)]
     fit = refine(min((assess(problem, shape) for shape in shapes), key=lambda f: f.loss), 4)
     if problem.positive:
-        logarithmic = assess(problem, Projection(frame, power_law, 0, size, frame))
+        logarithmic = assess(problem, Orientation(frame, power_law, 0, size, frame))
         fit = best_transform(fit if fit.loss < 0.97 * logarithmic.loss else logarithmic, (0.5,))
     richer = assess(problem, fit.shape, 2.5) if size else fit
     return richer if (richer.left_out**2).sum() < 0.8 * (fit.left_out**2).sum() else fit
