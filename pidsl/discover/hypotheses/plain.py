@@ -14,7 +14,7 @@ from pidsl.model.quantity import Role
 from pidsl.model.tasks import Discover, Expression
 from pidsl.symbolic.library.carriers import Carriers
 from pidsl.symbolic.library.factors import time_order
-from pidsl.symbolic.library.terms import Generator, Term
+from pidsl.symbolic.library.terms import Generator, Term, is_multiple
 
 STAGES = (150, 600)  # terms, lightest first
 
@@ -60,7 +60,7 @@ def _holds_target(generator: Generator, term: Term) -> bool:
     target = generator.task.target
     pairs = zip(term.components, target.components)
     steady = not time_order(generator.model, target)
-    return steady and any(own and own.terms.keys() == part.terms.keys() for own, part in pairs)
+    return steady and any(own and part and is_multiple((own,), (part,)) for own, part in pairs)
 
 
 def _without_unknown_factors(model: Model, term: Expression) -> Expression:
