@@ -48,7 +48,7 @@ def _formula(function: LearntFunction) -> sp.Expr | None:
     symbols = sp.symbols(names)
     with np.errstate(all="ignore"):
         kept = (f for f in _searched(names, table) if in_band(sp.lambdify(symbols, f)(*points)))
-        if (found := min(kept, key=sp.count_ops, default=None)) is None:
+        if (found := next(kept, None)) is None:
             return None
     own = (sp.Symbol(n) / sp.S(10) ** d for n, d in zip(function.quantity.arguments, decades))
     return found.xreplace(dict(zip(symbols, own)))

@@ -128,3 +128,13 @@ def test_an_unknown_function_obeys_the_chain_rule():
     x, c = builder.space("x", "m"), builder.field("c", "1")
     D = builder.function("D", c, "m^2/s")
     assert sp.expand(builder.let("F", "div(D(c)*grad(c))") - (D * c.diff(x)).diff(x)) == 0
+
+
+def test_a_globe_that_turns_as_a_whole_is_not_sheared():
+    text = "space lon, lat [deg] on sphere 2 [km]\nfield V = (u, v) [m/s]\n"
+    model = pidsl.parse(text + "let S = grad(V) + transpose(grad(V))\nlet w = curl(V)")
+    lon, lat = model["lon"], model["lat"]
+    about_the_equator = {model["u"]: -sp.sin(lat) * sp.cos(lon), model["v"]: sp.sin(lon)}
+    at = lambda form: form.subs(about_the_equator).doit().subs({lon: 0.3, lat: 1.1, model["R"]: 2})
+    assert np.array(at(model["S"]), dtype=float) == pytest.approx(0, abs=1e-12)
+    assert at(model["w"]) == pytest.approx(np.cos(1.1) * np.cos(0.3))
