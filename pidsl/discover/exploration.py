@@ -7,7 +7,7 @@ from dataclasses import replace
 from pidsl.discover.hypotheses import wider
 from pidsl.discover.hypotheses.conservative import conservative_forms
 from pidsl.discover.hypotheses.continuation import STEP_COST, continuations
-from pidsl.discover.hypotheses.hypothesis import Hypothesis, Library
+from pidsl.discover.hypotheses.hypothesis import TERM_COST, Hypothesis, Library
 from pidsl.discover.hypotheses.inner import Family, InnerFit, own_families, shaped
 from pidsl.discover.hypotheses.learnt import FunctionFit, learnt, unfitted_terms
 from pidsl.discover.hypotheses.plain import inner_unknowns
@@ -142,10 +142,13 @@ def _leading_terms(found: Search) -> Library:
 
 
 def with_shortest_forms(ranking: Ranking) -> Ranking:
-    found = ranking.leader.search
-    leading = _leading_terms(found)
-    if not (sums := conservative_forms(found.hypothesis, leading)):
+    """Of the terms that matter: an idle one is not worth the search for its sums."""
+    found, best = ranking.leader.search, ranking.leader.solution
+    gain = lambda other: found.evidence.loss(best.expected) - found.evidence.loss(other.expected)
+    better = (s for s in found.leading(LEADING) if s is best or gain(s) > 2 * TERM_COST)
+    if not (sums := conservative_forms(found.hypothesis, _of(found, [*map(found.terms, better)]))):
         return ranking
+    leading = _leading_terms(found)
     return ranking.tried(found.hypothesis.over({**leading, **sums}), [ranking.leader.terms])
 
 

@@ -203,3 +203,13 @@ def test_runs_that_have_died_away_do_not_blur_the_others():
         "-b*q(t)**3",
         "r*q(t)",
     ]
+
+
+def test_a_single_orbit_fixes_its_frequency_closely():
+    """On one orbit, huge terms that cancel fit too. The last path must not be theirs."""
+    t = np.arange(3000) / 25
+    z = 0.5 * np.cos(2 * t)
+    seen = z + 0.03 * z**3 + np.random.default_rng(0).normal(0, 0.002, t.size)
+    text = "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2) with keep = (dt(z))"
+    low, high = discover(text, {"t": t, "z": seen}).shortlist[0].intervals["c_1"]
+    assert 3.99 < low < high < 4.01

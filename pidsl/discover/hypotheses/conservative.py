@@ -22,9 +22,10 @@ def conservative_forms(hypothesis: Hypothesis, leading: Iterable[Term]) -> dict[
     Each costs a little more than its cheapest part.
     """
     generator, found, seen = hypothesis.generator, dict[Term, float](), set[object]()
+    families = {term: _family(term) for term in hypothesis.terms}
     for term in (term for term in leading if len(term.fields) > 1):
         span = Echelon()
-        for part in filter(lambda other: _family(other) == _family(term), hypothesis.terms):
+        for part in filter(lambda other: families[other] == families[term], families):
             span.add(as_vector(part.components), part)
         for form in _total_derivatives(generator, term):
             components = tuple(generator.expand(form).flat)

@@ -42,7 +42,8 @@ def solve(dictionary: Dictionary, subset: Subset) -> Solution:
     frame, triangle = np.linalg.qr(dictionary.columns(chosen)[0])
     fitted = frame.T @ dictionary.target
     least = float(((dictionary.target - frame @ fitted) ** 2).sum())
-    inverse = np.linalg.pinv(triangle, rcond=1e-14) if subset else triangle
+    regular = np.abs(np.diag(triangle)).min(initial=1) > 1e-7  # pinv is several times slower
+    inverse = np.linalg.inv(triangle) if regular else np.linalg.pinv(triangle, rcond=1e-14)
     noise = dictionary.columns(chosen, noise=True)[0] @ inverse
     gram, left = noise.T @ noise, dictionary.target_noise - noise @ fitted
     # Never remove more noise than the residual has room for, or most of a column.

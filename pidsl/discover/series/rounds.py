@@ -94,7 +94,7 @@ def _rounds(dynamics: Dynamics, questions: Sequence[Question]) -> list[Ranking]:
         chosen, leaders = _chosen(rankings, drifting), _chosen(rankings, [])
         choices = {_forms(chosen), _forms(leaders)} if rich else {_forms(chosen)}
         repeated, seen = bool(choices & seen), seen | choices
-        if not drifting and (repeated or all(_within(leaders[i].terms, lasts[i]) for i in laws)):
+        if not drifting and (repeated or all(map(_within, leaders, dynamics.laws))):
             break
         tries = (
             dynamics.under(choice) for choice in ([leaders] if repeated else [chosen, leaders])
@@ -122,8 +122,13 @@ def _forms(laws: Sequence[Candidate]) -> tuple[object, ...]:
     return tuple(law.form for law in laws)
 
 
-def _within(law: Sequence[Term], other: Sequence[Term]) -> bool:
-    return {term.form for term in law} <= {term.form for term in other}
+def _within(law: Candidate, last: Candidate | None) -> bool:
+    """Whether a law only drops terms, and none so large that the path would respond otherwise."""
+    if last is None:
+        return not law.terms
+    largest = lambda each: np.abs(each.solution.coefficients).max(initial=0)
+    own, others = ({term.form for term in each.terms} for each in (law, last))
+    return own == others or (own < others and largest(last) <= 2 * largest(law))
 
 
 def _first_path(dynamics: Dynamics) -> Regression:
