@@ -41,6 +41,8 @@ def masked_fields(model: Model, values: Values, outputs: Collection[str]) -> Val
             continue
         if model.space or fields.keys() & {*outputs}:
             zeros = np.logical_and.reduce([field == 0 for field in fields.values()])
+            if not model.space:  # a series may well start from nothing, and rise at once
+                zeros &= ~np.logical_and.accumulate(zeros)
             if any(zeros_are_gaps(field, zeros) for field in fields.values()):
                 masked |= {name: np.where(zeros, np.nan, field) for name, field in fields.items()}
     return masked

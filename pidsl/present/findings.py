@@ -258,6 +258,14 @@ class _Words:
         return f"Left out {counted(count, 'value')} that stood far from their neighbours."
 
     @staticmethod
+    def spiky_clouds(count: int) -> str:
+        return "Some values stood far from those at the points around them, and were left out."
+
+    @staticmethod
+    def tiles(count: int) -> str:
+        return f"Left out {counted(count, 'region')} where the points are too few for the detail."
+
+    @staticmethod
     def gaps(count: int) -> str:
         return f"{count} missing value(s) in short gaps were interpolated."
 

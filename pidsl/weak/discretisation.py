@@ -31,7 +31,7 @@ def discretise(
         cause = f"`method = stls` needs a grid, but the points of {clouds[0].label} are scattered"
         raise PidslError(cause, hint="the default method takes them")
     layouts = [
-        tile(model, run, orders, len(runs))
+        tile(model, run, orders, len(runs), tally)
         if isinstance(run, Cloud)
         else lay_out(model, run, orders, pointwise, len(runs), tally)
         for run in tracked(runs, "runs")

@@ -91,3 +91,8 @@ def test_zeros_that_are_dropped_are_listed():
     data = pd.DataFrame({"t": T, "c": np.where(T == 20, 0, 5 + T / 10)})
     [row] = pidsl.parse("time t [s]\nfield c [1]\ndiscover dt(c)").dropped(data)
     assert row.line == 21 and "zero" in row.reason
+
+
+def test_a_series_may_start_from_zero():
+    data = pd.DataFrame({"t": T, "c": np.where(T == 0, 0, 5 + T / 10)})
+    assert not pidsl.parse("time t [s]\nfield c [1]\ndiscover dt(c)").dropped(data)

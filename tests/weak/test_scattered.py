@@ -116,6 +116,9 @@ def test_spikes_and_gaps_are_left_out():
     chance = rng.random(data["T"].shape)
     data["T"] += np.select([chance < 0.02, chance < 0.1], [rng.normal(0, 30, chance.shape), np.nan])
     assert_true(rows(data)[1], 0.02)
+    model = pidsl.parse("space x, y [m]\ntime t [s]\nfield T [K]\nunknown any")
+    notes = model.discover("dt(T)", data, symmetry="none", degree=1, order=2).notes
+    assert any("were left out" in note for note in notes)
 
 
 def test_units_order_and_chunks_change_nothing():

@@ -71,6 +71,8 @@ def fit_fields(model: Model, task: Fit, balances: Sequence[Balance], data: Any) 
     record = appraisal.record(model, task, [run.key for run in loaded.runs], mends)
     record = expansion.gathered(record, appraisal, projection)
     spikes = [f"Mended {counted(tally['spikes'], 'spike')}."] * bool(tally["spikes"])
+    if tally["spiky_clouds"] or tally["tiles"]:
+        spikes.append("Left out wild values, or regions where the points are too few.")
     return replace(
         record,
         agreements=tuple(replace(agreement, noise="") for agreement in record.agreements),

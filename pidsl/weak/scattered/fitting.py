@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,12 @@ from pidsl.weak.scattered.tiles import (
 MOST_POINTS = 2**15  # that one polynomial is fitted to
 MOST_SETS = 64  # frames times fields that are fitted at once
 TASK_VALUES = 2**24  # a task takes several frames, since it must set up the fits anew
-Fitted = tuple[np.ndarray, np.ndarray]  # the series of all fields, and where they are sound
+
+
+class Fitted(NamedTuple):
+    series: np.ndarray  # (fields, polynomials, frames, 2, tiles)
+    sound: np.ndarray  # (frames, tiles, windows)
+    spiky: bool  # whether any value was left out as a spike
 
 
 def fit_frames(
@@ -50,7 +55,8 @@ def fit_frames(
             _fit(frames, tiles, [frames.points.within(*t.box.ends)[:most] for t in tiles], levels)
             for frames in tracked(moving_frames(cloud, bounds, range(count)), "frames", count)
         ]
-    return np.concatenate([a for a, _ in parts], axis=2), np.concatenate([b for _, b in parts])
+    series, sound, spiky = zip(*parts)
+    return Fitted(np.concatenate(series, axis=2), np.concatenate(sound), any(spiky))
 
 
 def _streamed(fit: Callable[..., Fitted], fields: Sequence[Any], step: int) -> list[Fitted]:
@@ -74,12 +80,12 @@ def _fit_fixed(
 def _fit(
     frames: Frames, tiles: Sequence[Tile], members: Sequence[np.ndarray], levels: np.ndarray
 ) -> Fitted:
-    """(fields, polynomials, frames, 2, tiles), and (frames, tiles, windows)."""
     points, shape = frames.points, (len(levels), len(frames.fields[0]))
     axes = points.places.shape[1]
     step = unit_windows(axes).half // 2  # the probes lie as far apart as the windows
     series = np.zeros((shape[0], polynomials.size(axes, DEGREES[axes]), shape[1], 2, len(tiles)))
     sound = np.zeros((shape[1], len(tiles), WINDOWS**axes), dtype=bool)
+    spiky = False
     for i, (tile, chosen) in enumerate(zip(tiles, members)):
         size = polynomials.size(axes, tile.degree)
         if len(chosen) > size:
@@ -95,4 +101,5 @@ def _fit(
             gains = window_means(fit.leverage[:, -1].T, axes, step, order=2)
             held = (gains < LOOSE).reshape(*shape, -1).all(axis=0)
             sound[:, i] = held & tile.covered
-    return series, sound
+            spiky |= fit.spiky
+    return Fitted(series, sound, spiky)

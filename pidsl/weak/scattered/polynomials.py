@@ -55,6 +55,7 @@ class LocalFit:
     parts: np.ndarray  # what each polynomial adds to those before it; noise adds its variance
     variance: np.ndarray  # of the residuals
     leverage: np.ndarray  # the fit's variance at the probes over a value's, up to each degree
+    spiky: bool  # whether any value was left out as a spike
 
 
 def fit(
@@ -91,7 +92,8 @@ def fit(
         leverage[sets] = np.cumsum(_triangular(factor, probes) ** 2, axis=0)[ends]
     variance = np.einsum("ij,ij->i", residuals, residuals) / freedom
     error += _truncated(parts, variance, points.shape[1], degree)
-    return LocalFit(coefficients, _solved(factors, error, back=True), parts, variance, leverage)
+    error = _solved(factors, error, back=True)
+    return LocalFit(coefficients, error, parts, variance, leverage, spiky=attempt > 0)
 
 
 def _truncated(parts: np.ndarray, variance: np.ndarray, axes: int, degree: int) -> np.ndarray:

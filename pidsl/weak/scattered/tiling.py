@@ -1,5 +1,6 @@
 """Turn a cloud into polynomials on tiles, with windows along time."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -96,8 +97,10 @@ class Tiling:
         return float(np.sqrt(max(fitted - error, fitted / 100)))
 
 
-def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling:
-    """`orders` holds the highest derivative along each axis."""
+def tile(
+    model: Model, run: Cloud, orders: tuple[int, ...], runs: int, tally: Counter[str]
+) -> Tiling:
+    """`orders` holds the highest derivative along each axis. `tally` counts what was left out."""
     rate, axes = orders[-1] if model.time else 0, len(model.space)
     sparse = bool(rate) and not run.fixed and _is_sparse(run, axes)
     cloud = without_dead_points(pooled(run) if sparse else run)
@@ -107,10 +110,10 @@ def tile(model: Model, run: Cloud, orders: tuple[int, ...], runs: int) -> Tiling
     surveys = survey(pilots)
     levels = np.array([(s.mean, s.deviation or 1) for s in surveys])
     budget = max(200, MOST_WINDOWS // runs)
-    tiles = _tiles(
-        model, cloud, Tiler(pilots, levels, np.array([s.noise_share for s in surveys])), budget
-    )
-    fitted, sound = fit_frames(cloud, bounds, pilots[0], tiles, levels)
+    tiler = Tiler(pilots, levels, np.array([s.noise_share for s in surveys]))
+    tiles = _tiles(model, cloud, tiler, budget, tally)
+    fitted, sound, spiky = fit_frames(cloud, bounds, pilots[0], tiles, levels)
+    tally["spiky_clouds"] += spiky
     left = np.sqrt(np.median([tile.variances for tile in tiles], axis=0)) * levels[:, 1]
     surveys = [replace(s, noise=min(s.noise, bound or s.noise)) for s, bound in zip(surveys, left)]
     live = sound.any(axis=(1, 2))  # a frame that holds nothing is a dropped frame
@@ -162,13 +165,16 @@ def _check_frames(model: Model, label: str, count: int, rate: int) -> None:
         raise PidslError(cause)
 
 
-def _tiles(model: Model, cloud: Cloud, tiler: Tiler, budget: int) -> list[Tile]:
+def _tiles(
+    model: Model, cloud: Cloud, tiler: Tiler, budget: int, tally: Counter[str]
+) -> list[Tile]:
     """No more than the rows allow. A lone line, and the argument of a function, are cut finer."""
     axes, fine = tiler.axes, learnt_axes(model)
     halvings = [1 + (axes == len(cloud.times) == 1 or axis in fine) for axis in range(axes)]
     most = budget // WINDOWS**axes // min(len(cloud.times), TIME_WINDOWS)
     tiles = tiler.tiles(halvings, max(2 ** sum(halvings), most))
     if usable := [tile for tile in tiles if tile.usable]:
+        tally["tiles"] += sum(bool(tile.degree) and not tile.usable for tile in tiles)
         return usable
     count = int(np.median(list(map(len, cloud.points))))
     if not tiles:
