@@ -4,6 +4,7 @@ The rule is of fourth order and implicit. It starts from both ends of a step, so
 run away within one, and a stiff law needs no short steps where its solution is smooth.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +74,9 @@ def linearise(
         mean_rates = (1 - lean) * before(rates) + lean * rates
     pulls = np.nan_to_num(by_end[..., :count])
     lost = (np.abs(pulls * eye) > SWAMPED).any(axis=(1, 2), keepdims=True)
-    gains = np.where(lost, np.nan, np.linalg.inv(eye - pulls * ~lost))
+    gains = np.full(pulls.shape, np.nan)
+    with suppress(np.linalg.LinAlgError):  # a path that has flown off
+        gains = np.where(lost, np.nan, np.linalg.inv(eye - pulls * ~lost))
     if equations.sensors:
         gains = np.concatenate([gains, slopes[:, count:, :count] @ gains], axis=1)
     misses = before(states) - states + h * mean_rates

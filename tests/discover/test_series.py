@@ -213,3 +213,18 @@ def test_a_single_orbit_fixes_its_frequency_closely():
     text = "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2) with keep = (dt(z))"
     low, high = discover(text, {"t": t, "z": seen}).shortlist[0].intervals["c_1"]
     assert 3.99 < low < high < 4.01
+
+
+def test_a_law_needs_samples_to_spare():
+    t = np.array([0, 1, 2, 3, 4.0])
+    table = {"t": t, "x": 3 - 2 * np.exp(-0.5 * t) + [0.001, -0.001, 0, 0.001, 0]}
+    assert not discover("time t [s]\nfield x [m]\nunknown any\ndiscover dt(x)", table).found
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_law_has_more_numbers_than_there_are_samples(seed):
+    rng = np.random.default_rng(seed)
+    table = {"t": np.arange(4.0), "x": rng.uniform(1, 9, 4), "y": np.exp(rng.uniform(0, 9, 4))}
+    text = "time t [s]\nfield x, y [1]\nunknown any\ndiscover dt(x)\ndiscover dt(y)"
+    for result in pidsl.parse(text).run(table):
+        assert not result.found and all(len(law.unknowns) <= 6 for law in result.shortlist)

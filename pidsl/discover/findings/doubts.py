@@ -23,7 +23,7 @@ def doubts(leader: Candidate, verdict: Verdict, r2: float, hinted: bool) -> Iter
         terms = [t for rival in verdict.rivals for t in rival.candidate.terms]
         further = [str(term.form) for term in terms if isinstance(term, SeriesTerm)]
         yield Finding.of("approximation", further=further[:2])
-    elif (rival := verdict.rivals[0]).candidate.form == leader.form:
+    elif (rival := verdict.rivals[0]).candidate.form == leader.form or verdict.scant:
         yield Finding.of("loose")
     elif rival.candidate.hypothesis.admitted:
         yield contrast("rival", leader, rival.candidate)

@@ -12,6 +12,7 @@ from pidsl.discover.hypotheses.hypothesis import Hypothesis, SeriesTerm, recast
 from pidsl.model.expression import Node, product, written
 from pidsl.model.polynomial import POWER, Polynomial
 from pidsl.symbolic.library.factors import held
+from pidsl.symbolic.library.functions import functions_in
 from pidsl.symbolic.library.terms import Term
 
 STEP_COST = 2.0  # of each further term
@@ -20,7 +21,7 @@ STEP_COST = 2.0  # of each further term
 def continuations(hypothesis: Hypothesis, law: Sequence[Term], steps: int) -> list[list[Term]]:
     """For each series that the law may have begun, its next terms."""
     own, found = {term.components for term in law}, dict[object, list[Term]]()
-    for first, term in permutations(law, 2):
+    for first, term in permutations([t for t in law if not functions_in(t)], 2):
         if ratio := _ratio(first, term):
             further = (
                 t for t in _series(hypothesis, first, term, ratio) if t.components not in own

@@ -48,9 +48,12 @@ class Search:
         return np.asarray(values * self.dictionary.scale / self.dictionary.norm[column])
 
     def consider(self, subsets: Iterable[Subset]) -> None:
+        rows = sum(weights.size for weights in self.dictionary.weights)
         for subset in subsets:
             lacking = (own[0] for own in self._kept if not np.isin(own, subset).any())
-            if (key := frozenset((*subset, *map(int, lacking)))) not in self.solutions:
+            key = frozenset((*subset, *map(int, lacking)))
+            numbers = self.dictionary.numbers[self.dictionary.term[list(key)]].sum()
+            if key not in self.solutions and numbers <= rows:
                 solution = solve(self.dictionary, tuple(sorted(key)))
                 if is_consistent(terms := self.terms(solution)) and each_function_once(terms):
                     self.solutions[key] = solution

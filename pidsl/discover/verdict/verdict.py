@@ -34,6 +34,7 @@ class Verdict:
     explains: bool
     rivals: tuple[Rival, ...]  # the weightiest first; the leader too, if its numbers are loose
     imitation: bool  # the leader only stands in for a power series
+    scant: bool = False  # too few rows are spare to test the law, and to show the noise
     lookalike: Candidate | None = None  # as close, and of other fields, but too long to be a rival
 
     @property
@@ -44,7 +45,7 @@ class Verdict:
     @property
     def found(self) -> bool:
         doubt = sum(rival.doubt for rival in self.rivals)
-        return self.explains and not self.imitation and doubt < DOUBT
+        return self.explains and not self.imitation and not self.scant and doubt < DOUBT
 
 
 def explains(candidate: Candidate, r2: float = 1.0) -> bool:
@@ -83,6 +84,7 @@ def judged(ranking: Ranking, r2: float, probes: Probes) -> Verdict:
         explains=explains(leader, r2) and not scattered,
         rivals=tuple(rivals),
         imitation=_imitates(leader, contenders),
+        scant=leader.dictionary.independent < 2 * len(leader.solution.spans) + 2,
         lookalike=next((c for c in others if apart(probes.law(c) - law, law) > MATERIAL), None),
     )
 
