@@ -209,10 +209,10 @@ def test_a_single_orbit_fixes_its_frequency_closely():
     """On one orbit, huge terms that cancel fit too. The last path must not be theirs."""
     t = np.arange(3000) / 25
     z = 0.5 * np.cos(2 * t)
-    seen = z + 0.03 * z**3 + np.random.default_rng(0).normal(0, 0.002, t.size)
+    seen = z + 0.008 * z**3 + np.random.default_rng(0).normal(0, 0.002, t.size)
     text = "time t [s]\nfield z [m]\nunknown any\ndiscover diff(z, t, 2) with keep = (dt(z))"
     low, high = discover(text, {"t": t, "z": seen}).shortlist[0].intervals["c_1"]
-    assert 3.99 < low < high < 4.01
+    assert 3.999 < low < high < 4.001
 
 
 def test_a_law_needs_samples_to_spare():
@@ -228,3 +228,14 @@ def test_no_law_has_more_numbers_than_there_are_samples(seed):
     text = "time t [s]\nfield x, y [1]\nunknown any\ndiscover dt(x)\ndiscover dt(y)"
     for result in pidsl.parse(text).run(table):
         assert not result.found and all(len(law.unknowns) <= 6 for law in result.shortlist)
+
+
+def test_a_field_with_too_few_samples_beside_one_with_enough():
+    t = np.array([0, 2.5, 5])
+    runs = [
+        {"t": t, "x": a * np.exp(-t), "y": np.exp(-2 * t) * [1, gap, 1]}
+        for a, gap in ((1, 1), (2, np.nan))
+    ]
+    text = "time t [1]\nfield x, y [1]\ndiscover diff(x, t, 2)\ndiscover diff(y, t, 2)"
+    with pytest.raises(pidsl.PidslError, match="samples"):
+        pidsl.parse(text).run(runs)

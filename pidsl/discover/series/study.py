@@ -11,6 +11,7 @@ import numpy as np
 from pidsl.discover.hypotheses.inner import ShapedTerm
 from pidsl.discover.selection.score import SYSTEMATIC_SAMPLES
 from pidsl.discover.series.record import Record
+from pidsl.model.errors import PidslError
 from pidsl.model.polynomial import Atom, Polynomial
 from pidsl.numerics.system import System
 from pidsl.shooting.equations import Evaluator
@@ -78,7 +79,9 @@ class ShootingStudy:
         return float(np.median(np.abs(np.diff(values))))
 
     def systems(self, generator: Generator, terms: Sequence[Term]) -> list[System]:
-        slots = generator.task.target.slots
+        slots, target = generator.task.target.slots, generator.task.target
+        if not self._rows.any():
+            raise PidslError(f"no run has enough samples to show {target}", target.node.span)
         columns = np.empty((len(terms) + 1, self._rows.sum()))
         step = max(1, BLOCK // self.now.rows.size)
         for start in range(0, len(terms), step):
