@@ -80,8 +80,8 @@ def test_every_model_is_valid_and_no_system_is_on_both_sides():
 def test_the_command_tallies_answers_and_crashes(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["corpus", "--only", "heat/clean", "--only", "isotope/clean"])
     runner.main()
-    assert capsys.readouterr().out.count("1 cases, 1 right") == 2
+    assert capsys.readouterr().out.count("| 1 | 1 | 0 | 0 | 0 | 0 |") == 2
     monkeypatch.setattr("pidsl.parse", lambda text: 1 / 0)
     runner.main()
     said = capsys.readouterr().out
-    assert said.count("1 crashed") == 2 and "ZeroDivisionError" in said
+    assert said.count("| 1 | 0 | 0 | 0 | 0 | 1 |") == 2 and "ZeroDivisionError" in said

@@ -217,7 +217,7 @@ class Notation(ABC):
             node = node.args[0]
         d = self.sign("∂") if len(self.model.axes) > 1 else self.word("d")
         raised = lambda text, n: text if n == 1 else self.script(text, self.digits(str(n)))
-        axes = sorted(orders, key=self.model.axes.index)
+        axes = sorted(orders, key=[*self.model.axes, *orders].index)  # D(c) has c for an axis
         below = "".join(d + raised(self(Node("name", value=a)), orders[a]) for a in axes)
         return self.over(Piece(raised(d, orders.total()) + self.operand(node)), Piece(below))
 

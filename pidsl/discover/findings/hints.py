@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+import numpy as np
+
 from pidsl.discover.selection.ranking import Candidate, Ranking
 from pidsl.model import limits
 from pidsl.model.polynomial import Monomial
@@ -29,7 +31,7 @@ def hints(ranking: Ranking) -> Iterator[Finding]:
     # With less symmetry the known terms fall apart into their components, which is no news.
     new = [term for term in needs if not _products([term]) <= _products(leader.terms)] or needs
     before, after = (each.levels[0] ** 0.5 for each in (leader, best))
-    changes = {str(term.form): needs[term] for term in new}
+    changes = {str(term.form): needs[term] for term in reversed(new)}
     yield Finding.of("wider", before=before, after=after, changes=changes, exact=best.near_noise)
 
 
@@ -39,7 +41,8 @@ def _needs(leader: Candidate, wider: Candidate) -> Iterator[tuple[Term, list[Fin
     symmetry = wider.hypothesis.generator.task.symmetry
     looser = symmetry != generator.task.symmetry
     in_library = generator.span(leader.hypothesis.terms if looser else ())
-    for column, term in zip(wider.solution.subset, wider.terms):
+    sizes = np.abs(wider.solution.coefficients)  # of a term with two carriers, the larger is named
+    for _, column, term in sorted(zip(sizes, wider.solution.subset, wider.terms)):
         changes, carrier = [], dictionary.powers(column)
         fresh = dictionary.block_of(column).fresh and not generator.model.any_unknown
         if looser and not in_library(term) and len(axes := _odd_axes(generator, term)) == 1:
