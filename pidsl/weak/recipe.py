@@ -56,15 +56,23 @@ def moved_orders(recipe: Recipe, axes: int) -> tuple[frozenset[int], ...]:
 
 def lookup_of(sampled: Lookup, constants: Constants) -> Lookup:
     """Every atom's values, from those of the fields and the coordinates."""
+    return _Values(sampled, constants).__getitem__
 
-    @cache
-    def lookup(atom: Atom) -> Any:
+
+class _Values(dict[Atom, Any]):
+    """A closure that called itself would be a cycle, and keep each block's arrays alive."""
+
+    def __init__(self, sampled: Lookup, constants: Constants) -> None:
+        self.sampled, self.constants = sampled, constants
+
+    def __missing__(self, atom: Atom) -> Any:
         if atom.function == LEARNT:
-            arguments = [evaluate(argument, lookup) for argument in atom.arguments]
-            return constants[atom.name](*arguments, orders=atom.orders)
-        return sampled(atom) if atom.orders or atom.axis >= 0 else constants[atom.name]
-
-    return lookup
+            arguments = [evaluate(argument, self.__getitem__) for argument in atom.arguments]
+            self[atom] = self.constants[atom.name](*arguments, orders=atom.orders)
+        else:
+            field = atom.orders or atom.axis >= 0
+            self[atom] = self.sampled(atom) if field else self.constants[atom.name]
+        return self[atom]
 
 
 def integrals(
@@ -79,18 +87,21 @@ def integrals(
     The leading axes of the values are the model's axes in this `sequence`. Each has a matrix
     (samples, windows) for each order. An integral has any further axes first, then the windows.
     """
-
-    def contracted(partial: dict[Any, np.ndarray], orders: Orders) -> np.ndarray:
-        """Each step takes the leading axis and puts its windows last. Shared steps are reused."""
-        if orders not in partial:
-            matrix = matrices[len(orders) - 1][orders[-1]]
-            partial[orders] = contracted(partial, orders[:-1]).reshape(len(matrix), -1).T @ matrix
-        return partial[orders]
-
     for factors, values in _products(recipe, lookup):
         partial = {(): values if np.shape(values) == shape else np.broadcast_to(values, shape)}
         for moved, (columns, times) in recipe[factors].items():
-            yield columns, times, moved, contracted(partial, tuple(moved[a] for a in sequence))
+            orders = tuple(moved[axis] for axis in sequence)
+            yield columns, times, moved, _contracted(partial, matrices, orders)
+
+
+def _contracted(
+    partial: dict[Any, np.ndarray], matrices: Sequence[Mapping[int, np.ndarray]], orders: Orders
+) -> np.ndarray:
+    """Each step takes the leading axis and puts its windows last. Shared steps are reused."""
+    if orders not in partial:
+        matrix, before = matrices[len(orders) - 1][orders[-1]], orders[:-1]
+        partial[orders] = _contracted(partial, matrices, before).reshape(len(matrix), -1).T @ matrix
+    return partial[orders]
 
 
 def _products(recipe: Recipe, lookup: Lookup) -> Iterator[tuple[Monomial, Any]]:
