@@ -15,6 +15,7 @@ SECTIONS = {
     "formulas": formulas.formulas,
     "fits": fits.fits,
     "growth": growth.growth,
+    "series": growth.long_series,
     "clouds": clouds.clouds,
     "reading": reading.reading,
     "commands": commands.commands,

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from benchmarks.equations import (
     BEAD,
     FIRST_SEED,
@@ -48,6 +50,25 @@ def growth(quick: bool) -> Iterator[str]:
             [(93, 62, 70), (200, 134, 151)],
         ),
     }
+    yield _table("Ten times the data", cases, quick)
+
+
+def long_series(quick: bool) -> Iterator[str]:
+    text = "time t [s]\nfield x [m]\nunknown any\ndiscover diff(x, t, 2)"
+    judge = partial(score_law, truth("-4.0025*x - 0.1*x_t"))
+    cases = {"a damped spring, samples": (text, _spring, judge, [(10**4,), (10**5,), (10**6,)])}
+    yield _table("A long series at 1% noise, with one sample missing", cases, quick)
+
+
+def _spring(samples: int) -> dict[str, np.ndarray]:
+    t = np.linspace(0, 40, samples)
+    x = np.exp(-0.05 * t) * np.cos(2 * t)
+    x += 0.01 * x.std() * np.random.default_rng(FIRST_SEED).standard_normal(samples)
+    x[samples // 3] = np.nan
+    return {"t": t, "x": x}
+
+
+def _table(title: str, cases: dict[str, tuple], quick: bool) -> str:
     rows = []
     for label, (text, make, judge, sizes) in cases.items():
         before = None
@@ -58,4 +79,4 @@ def growth(quick: bool) -> Iterator[str]:
             rows.append([label, " × ".join(f"{n:,}" for n in shape), *run.cells, ratio, right])
             before = run
     header = "data | size | time | memory | of the time above | right, error"
-    yield table("Ten times the data", header, rows)
+    return table(title, header, rows)
