@@ -14,7 +14,7 @@ from pidsl.numerics.nonlinear import sum_of_squares
 from pidsl.results.findings import Finding
 from pidsl.symbolic.library.terms import Generator, Term
 
-DELAYS = 120  # that are tried, from one step to a quarter of a run
+DELAYS = 120  # that are tried, up to a quarter of a run
 CLOSER = 5  # the factor by which a delay must cut the squared residual
 PILED = 5  # times as many samples at an extreme as at the next level
 
@@ -36,10 +36,11 @@ def clipping(record: Record) -> Iterator[Finding]:
 def delay(record: Record, ranking: Ranking) -> Iterator[Finding]:
     """If a field's earlier value, alone or times a field, makes a far closer law."""
     plain, longest = ranking.searches[0].hypothesis, max(record.stretches, key=len)
-    step, span, model = np.median(np.diff(longest.times)), np.ptp(longest.times), record.model
-    if model.space or not step < span / 4:
+    # A delay of a step or two only stands in for a higher derivative.
+    least, span, model = 2 * np.median(np.diff(longest.times)), np.ptp(longest.times), record.model
+    if model.space or not least < span / 4:
         return
-    light, times = [t for t in plain.terms if t.weight <= 1], np.geomspace(step, span / 4, DELAYS)
+    light, times = [t for t in plain.terms if t.weight <= 1], np.geomspace(least, span / 4, DELAYS)
     factors = [t for t in light if not t.fields or t.fields[0].name in record.evolving]
     pairs = [(field, factor) for field in light if field.fields for factor in factors]
     lagged = [_lagged(plain.generator, *pair, time) for pair in pairs for time in times.tolist()]
