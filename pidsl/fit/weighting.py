@@ -127,7 +127,7 @@ def _noises(one: Observed, both: bool = True) -> list[NoiseModel]:
     if np.any(one.carried):
         return [_beside_errors_of_inputs(one, least)] * (1 + both)
     floor = float(np.sqrt(np.mean(one.misfit**2) + least**2))
-    constant = NoiseModel(floor, 0.0, len(one.misfit) * np.log(2 * np.pi * np.e * floor**2) / 2)
+    constant = NoiseModel(floor, 0.0, len(one.misfit) * (1 + np.log(2 * np.pi * floor**2)) / 2)
     if not both:
         return [constant]
     _, proportional, mixed = noise_models(one.misfit, _levels(one), RESOLUTION)
