@@ -76,7 +76,6 @@ def with_law(record: DiscoveryRecord, law: Law, leader: Candidate) -> DiscoveryR
 
 
 def _by_size(ranking: Ranking) -> list[Candidate]:
-    leader = ranking.leader
-    own = (c for c in ranking.candidates if c.hypothesis.admitted and not c.is_series)
-    best = {len(c.terms): c for c in reversed(list(own)) if c.solution.coefficients.all()}
+    leader, eligible = ranking.leader, list(ranking.eligible())
+    best = {len(c.terms): c for c in reversed(eligible) if c.solution.coefficients.all()}
     return [best[size] for size in sorted(best) if 0 < size <= len(leader.terms) + 2]

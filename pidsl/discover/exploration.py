@@ -37,11 +37,12 @@ def first_ranking(
     `modes` holds those that each unknown function may have.
     """
     plain = next(stages)
-    ranking = Ranking(search(_without_families(plain), study, seeds=seeds))
+    linear = _without_families(plain)
+    ranking = Ranking(search(linear, study, seeds=seeds))
     if families := own_families(plain, study):
-        ranking = with_families(ranking, _without_families(plain), families, seeds)
+        ranking = with_families(ranking, linear, families, seeds)
     if modes:
-        ranking = with_functions(ranking, _without_families(plain), unfitted_terms(plain), modes)
+        ranking = with_functions(ranking, linear, unfitted_terms(plain), modes)
     while ranking.leader.misfit > CLOSE and (larger := next(stages, None)):
         larger = _beside_functions(_without_families(larger), ranking)
         ranking = with_families(ranking, larger, families, seeds)

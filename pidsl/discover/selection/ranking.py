@@ -114,16 +114,18 @@ class Ranking:
             self.leader.search.surround(self.leader.solution)
         return Ranking(*self.searches)
 
+    def eligible(self) -> Iterator[Candidate]:
+        """The laws that could be the answer: the model admits them, and they are no series."""
+        return (c for c in self.candidates if c.hypothesis.admitted and not c.is_series)
+
     @cached_property
     def leader(self) -> Candidate:
-        """The best law that the model admits."""
-        return next(c for c in self.candidates if c.hypothesis.admitted and not c.is_series)
+        return next(self.eligible())
 
     @cached_property
     def pilot(self) -> Candidate:
         """The choice at a fraction of the price."""
-        own = (c for c in self.candidates if c.hypothesis.admitted and not c.is_series)
-        return min(own, key=lambda candidate: candidate.loss + LENIENCE * candidate.price)
+        return min(self.eligible(), key=lambda c: c.loss + LENIENCE * c.price)
 
     def distinct(self) -> Iterator[Candidate]:
         """The best of each form."""
